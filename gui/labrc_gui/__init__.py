@@ -1,0 +1,1 @@
+"""The desktop application: a viewer and a remote control for runs in other processes."""

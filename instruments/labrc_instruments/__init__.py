@@ -1,0 +1,1 @@
+"""Drivers, each beside its wire emulator. None has met hardware yet."""

@@ -1,0 +1,1 @@
+"""Instrument control and acquisition for physical reservoir computing."""

@@ -1,0 +1,1 @@
+"""From loops and Kerr images to coercivity."""

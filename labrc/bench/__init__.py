@@ -1,0 +1,1 @@
+"""What a protocol runs on: capabilities, clocks, rigs, samples and the guard between them."""

@@ -1,0 +1,1 @@
+"""The `labrc` command. Modules here import heavy libraries only inside their functions."""

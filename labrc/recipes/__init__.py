@@ -1,0 +1,1 @@
+"""What to run: protocols, their parameters, and recipe files."""

@@ -1,0 +1,1 @@
+"""Readouts, tasks and metrics, written once for any reservoir."""

@@ -1,0 +1,1 @@
+"""Sample physics, and the simulated devices that serve the capabilities from it."""
