@@ -1,0 +1,121 @@
+"""An instrument as seen from its connector: lines in, lines out, and the time that they take.
+
+An emulator never sleeps. It says how long each thing takes, and a transport lets that time pass:
+`in_process` on the rig's clock, `sockets` in real time. Transports call one emulator at a time,
+so those of one rig can share a sample model with no lock of their own.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from labrc.bench.clock import Clock
+
+Work = Iterator[float | str]
+"""What a message causes, in order: a number is seconds spent, and a text is a line of reply."""
+
+
+@dataclass(eq=False)
+class Connection:
+    open: bool = True
+    replies: deque[tuple[float, str]] = field(default_factory=deque)
+    """Each line, after the time from which it can be read."""
+
+
+class Emulator(ABC):
+    message_s = 0.003
+    """From sending a message until the instrument starts on it."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.time_s = clock.now()
+        """The instrument's own time: the one to give to a sample model."""
+        self.heard: deque[str] = deque(maxlen=1000)
+        """The latest messages."""
+        self.unread: list[str] = []
+        """Replies whose connection has gone. The next one to send a message gets them."""
+        self._connections: list[Connection] = []
+        self._waiting: deque[tuple[float, Connection, str]] = deque()
+        self._work: tuple[Connection, Work] | None = None
+        self._resume_s = 0.0
+        self._late_s = 0.0
+        self._down_until_s = -math.inf
+
+    @abstractmethod
+    def respond(self, line: str) -> Work:
+        """Obey one message. Later ones wait until it is done."""
+
+    def catch_up(self, time_s: float) -> None:  # noqa: B027
+        """Do what the instrument does by itself, such as a sweep, up to `time_s`."""
+
+    def delay_reply(self, delay_s: float) -> None:
+        """Fault: the next reply is late, and holds up those behind it on its connection."""
+        self._late_s = delay_s
+
+    def drop_link(self, duration_s: float = 0.0) -> None:
+        """Fault: cut every connection, and refuse new ones for a while. Outputs stay as they are."""
+        self._down_until_s = self.clock.now() + duration_s
+        for connection in list(self._connections):
+            self.disconnect(connection)
+
+    def connect(self) -> Connection:
+        """A new connection, which is closed from the start while the link is down."""
+        connection = Connection(open=self.clock.now() >= self._down_until_s)
+        if connection.open:
+            self._connections.append(connection)
+        return connection
+
+    def disconnect(self, connection: Connection) -> None:
+        connection.open = False
+        self._connections = [other for other in self._connections if other.open]
+
+    def receive(self, connection: Connection, line: str, time_s: float) -> None:
+        """Queue a message, to be started at `time_s` or later."""
+        self.heard.append(line)
+        if self.unread:
+            connection.replies.extend((time_s, stale) for stale in self.unread)
+            self.unread.clear()
+        self._waiting.append((time_s, connection, line))
+
+    def abandon(self) -> None:
+        """Stop the message in hand and forget those that wait."""
+        self._work = None
+        self._waiting.clear()
+
+    @property
+    def next_event_s(self) -> float:
+        """When `advance` next has a message to start or to go on with."""
+        if self._work:
+            return self._resume_s
+        return self._waiting[0][0] if self._waiting else math.inf
+
+    def advance(self, now_s: float) -> None:
+        """Do all that is due by `now_s`, each thing at its own time."""
+        while (due_s := self.next_event_s) <= now_s:
+            self._pass_to(due_s)
+            if self._work is None:
+                _, connection, line = self._waiting.popleft()
+                self._work = connection, self.respond(line)
+            connection, work = self._work
+            for item in work:
+                if not isinstance(item, str):
+                    self._resume_s = self.time_s + item
+                    break
+                self._reply(connection, item)
+            else:
+                self._work = None
+        self._pass_to(now_s)
+
+    def _pass_to(self, time_s: float) -> None:
+        if time_s > self.time_s:
+            self.catch_up(time_s)
+            self.time_s = time_s
+
+    def _reply(self, connection: Connection, line: str) -> None:
+        if connection.open:
+            connection.replies.append((self.time_s + self._late_s, line))
+            self._late_s = 0.0
+        else:
+            self.unread.append(line)

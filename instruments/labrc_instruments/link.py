@@ -1,0 +1,279 @@
+"""The line to a VISA instrument: bounded waits, a checked identity, and a way back after a fault.
+
+A query that times out or is interrupted leaves a reply owing, which would answer the next query.
+A link that the other end has dropped looks the same. So after any failure the link is opened
+afresh and read up to a known line before it is used again. No command is ever sent twice, bar
+those given to `insist`.
+"""
+
+import re
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import pyvisa
+from pydantic import Field, field_validator
+from pymeasure.adapters import Adapter
+from pyvisa import rname
+from pyvisa.constants import StatusCode
+
+from labrc.bench.rig import Driver, Wiring
+from labrc.errors import InstrumentError, TransientError
+
+T = TypeVar("T")
+
+_MOST_STALE_LINES = 1000
+_REMEDY = "check the address, the cable and the power, and that no other program is using it"
+
+
+class LinkError(InstrumentError):
+    """The instrument did not answer, so the last command may or may not have been obeyed."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How to recognise one kind of instrument and get in step with it."""
+
+    name: str
+    identity: str
+    """A regular expression found in its reply to `*IDN?`."""
+    seize: str = ""
+    """A command that takes it from a running script or from a dead connection."""
+    greeting: tuple[str, ...] = ()
+    """Sent once it is recognised. They change no output and have no reply."""
+    echo: str = ""
+    """A query whose reply is the text put in for `{}`."""
+    identify: str = "*IDN?"
+
+
+class Link(Adapter):  # type: ignore[misc]
+    """A PyMeasure adapter. Talk to it inside `with link:`, which keeps other threads out.
+
+    Leave the block before any long wait, so that another role can be made safe meanwhile.
+    """
+
+    def __init__(
+        self,
+        manager: pyvisa.ResourceManager,
+        address: str,
+        dialect: Dialect,
+        timeout_s: float,
+        options: Mapping[str, object],
+    ) -> None:
+        super().__init__()
+        self.manager = manager
+        self.address = address
+        self.dialect = dialect
+        self.label = f"{dialect.name} at {address}"
+        self.identity = ""
+        self.connection: Any = None
+        self._timeout_s = timeout_s
+        self._takes_s = 0.0
+        self._options = {"read_termination": "\n", "write_termination": "\n", **options}
+        self._lock = threading.RLock()
+        self._depth = 0
+        self._in_step = False
+
+    def __enter__(self) -> Self:
+        self._lock.acquire()
+        try:
+            if not self._depth:
+                if not self._in_step:
+                    self.open(seize=True)
+                self._in_step = False
+        except BaseException:
+            self._lock.release()
+            raise
+        self._depth += 1
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._in_step = failure is None
+        self._lock.release()
+
+    def ask(self, query: str, takes_s: float = 0.0) -> str:
+        """Send one line and return its reply, allowing `takes_s` on top of the timeout."""
+        with self:
+            self.allow(takes_s)
+            self.write(query)
+            return self._read()
+
+    def allow(self, takes_s: float) -> None:
+        """From now on, wait this much longer than the timeout for a reply."""
+        if takes_s != self._takes_s:
+            self.connection.timeout = 1000 * (self._timeout_s + takes_s)
+            self._takes_s = takes_s
+
+    def reading(self, read: Callable[[], T]) -> T:
+        """Call `read`, which changes nothing. If it is worth calling again, raise TransientError."""
+        try:
+            return read()
+        except LinkError as error:
+            self.open(seize=True)
+            raise TransientError(str(error)) from error
+
+    def insist(self, action: Callable[[], T]) -> T:
+        """Call `action`, which is harmless to repeat, and once more if the link fails under it."""
+        try:
+            return action()
+        except LinkError:
+            return action()
+
+    def open(self, *, seize: bool = False) -> None:
+        """Connect afresh, check the identity, and discard whatever was left unread."""
+        with self._lock:
+            self.close()
+            self._connect()
+            dialect = self.dialect
+            if seize and dialect.seize:
+                self.write(dialect.seize)
+            if dialect.identify:
+                self.identity = self._read_up_to(dialect.identify, dialect.identity)
+            for line in dialect.greeting:
+                self.write(line)
+            if dialect.echo:
+                token = f"labrc{secrets.token_hex(4)}"
+                self._read_up_to(dialect.echo.format(token), token)
+            self._in_step = True
+
+    def close(self) -> None:
+        self._in_step = False
+        connection, self.connection = self.connection, None
+        if connection is not None:
+            with suppress(pyvisa.Error, OSError):
+                connection.close()
+
+    def _connect(self) -> None:
+        timeout_ms = round(1000 * self._timeout_s)
+        try:
+            self.connection = self.manager.open_resource(
+                self.address, open_timeout=timeout_ms, **{**self._options, "timeout": timeout_ms}
+            )
+        # PyVISA-py raises a bare Exception for an unreachable host.
+        except Exception as error:
+            missing_library = isinstance(error, ValueError) and "install" in str(error)
+            remedy = "or install the vendor's VISA library" if missing_library else _REMEDY
+            raise LinkError(f"cannot open {self.label} ({_one_line(error)}): {remedy}") from error
+        self._takes_s = 0.0
+        if not self.address.endswith("::SOCKET"):
+            # A device clear empties the instrument's queues. Not every interface has one.
+            with suppress(pyvisa.Error, NotImplementedError):
+                self.connection.clear()
+        # PyVISA-py cannot set VI_ATTR_TCPIP_NODELAY, and without it a query that follows a write
+        # waits up to 0.2 s for an acknowledgement.
+        session = getattr(self.manager.visalib, "sessions", {}).get(self.connection.session)
+        if isinstance(raw := getattr(session, "interface", None), socket.socket):
+            with suppress(OSError):
+                raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def _read_up_to(self, query: str, pattern: str) -> str:
+        self.write(query)
+        line = self._read()
+        with suppress(LinkError):
+            for _ in range(_MOST_STALE_LINES):
+                if re.search(pattern, line, re.IGNORECASE):
+                    return line.strip()
+                line = self._read()
+        raise InstrumentError(
+            f"{self.address} answers {line.strip()!r:.100}, which is not a {self.dialect.name}: "
+            "correct the address or the driver in the rig file"
+        )
+
+    def _write(self, command: str, **options: object) -> None:
+        try:
+            self.connection.write(command, **options)
+        except (pyvisa.Error, OSError) as error:
+            raise self._lost(error) from error
+
+    def _read(self, **options: object) -> str:
+        try:
+            reply: str = self.connection.read(**options)
+        except (pyvisa.Error, OSError, UnicodeDecodeError) as error:
+            raise self._lost(error) from error
+        return reply
+
+    def _lost(self, error: Exception) -> LinkError:
+        if getattr(error, "error_code", None) == StatusCode.error_timeout:
+            waited_s = self._timeout_s + self._takes_s
+            return LinkError(f"{self.label} did not answer within {waited_s:.3g} s: {_REMEDY}")
+        return LinkError(f"cannot reach {self.label} ({_one_line(error)}): {_REMEDY}")
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:200].rstrip(".")
+
+
+def canonical(address: str) -> str:
+    """The one spelling of a VISA address. Raises ValueError if it is not one."""
+    try:
+        return str(rname.parse_resource_name(address.strip()))
+    except rname.InvalidResourceName:
+        raise ValueError(
+            'expected a VISA address, such as "GPIB0::26::INSTR", "ASRL3::INSTR" '
+            'or "TCPIP0::192.168.0.2::5025::SOCKET"'
+        ) from None
+
+
+def manager_key(address: str) -> str:
+    """Where a rig's Wiring keeps the resource manager that reaches this address."""
+    return f"visa {canonical(address)}"
+
+
+class VisaSettings(Driver):
+    """The settings of a driver that has links."""
+
+    visa_library: str = ""
+    """By default the vendor's VISA if there is one, and otherwise PyVISA-py ("@py")."""
+    visa_options: dict[str, int | float | str] = Field(default_factory=dict)
+    """Attributes of the PyVISA resource, such as `baud_rate`."""
+    timeout_s: float = Field(default=0.5, ge=0.01, le=60)
+    """How late a reply may be. A dropped link takes this long to notice."""
+
+    def link(
+        self,
+        address: str,
+        dialect: Dialect,
+        wiring: Wiring,
+        options: Mapping[str, object] | None = None,
+    ) -> Link:
+        """The rig's one open link to this instrument, closed when the rig is."""
+
+        def create() -> Link:
+            manager = wiring.shared(manager_key(address), self._manager)
+            merged = {**(options or {}), **self.visa_options}
+            link = Link(manager, canonical(address), dialect, self.timeout_s, merged)
+            wiring.on_close.callback(link.close)
+            link.open()
+            return link
+
+        return wiring.shared(f"link to {dialect.name} at {canonical(address)}", create)
+
+    def _manager(self) -> pyvisa.ResourceManager:
+        try:
+            return pyvisa.ResourceManager(self.visa_library)
+        except (pyvisa.Error, OSError, ValueError) as error:
+            raise InstrumentError(
+                f"cannot load the VISA library ({_one_line(error)}): install your interface's "
+                'VISA, or put visa_library = "@py" in the rig file'
+            ) from error
+
+
+class VisaDriver(VisaSettings):
+    """The settings of a driver for one instrument."""
+
+    address: str
+    """Its VISA address."""
+
+    @field_validator("address")
+    @classmethod
+    def _check_address(cls, address: str) -> str:
+        return canonical(address)
+
+    def resources(self) -> tuple[str, ...]:
+        return (self.address,)
