@@ -1,0 +1,231 @@
+"""Coercivity, shift and remanence of a hysteresis loop, or the reason that it has none."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean, stdev
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from labrc.analysis.background import Levels, find_levels
+from labrc.analysis.sweeps import Cycle, cycles, despiked, noise_level
+from labrc.arrays import Floats
+from labrc.errors import InputError
+
+FLAGS = {
+    "no-sweep": "the field does not sweep, or there are too few points",
+    "incomplete": "the field does not go all the way down and up",
+    "no-switching": "no switch stands clear of the noise",
+    "minor-loop": "the signal does not saturate at both ends of the sweep",
+    "hard-axis": "the signal turns gradually, with no opening or with jumps against the trend",
+    "double-loop": "a branch switches in two steps, with a plateau near the middle",
+    "reversed-branches": "the rising branch switches below the falling one",
+}
+
+_MIN_POINTS = 12
+_LEVELS = np.linspace(-0.9, 0.9, 19)  # of magnetisation, at which a branch's field is read
+_MIDDLE = 9
+_SMOOTHED_NOISE = 0.12  # a noisier branch is averaged down to this
+
+
+@dataclass(frozen=True)
+class LoopResult:
+    """What a loop shows, in the unit of its field. With a flag, the numbers are None.
+
+    `crossings` are the fields at which the falling and the rising branch pass mid-level.
+    `remanence` is the share of saturation that is left at the loop's centre.
+    `corrected` is the signal at each point without slope and drift, from -1 to 1, and NaN for
+    points that were left out. A loop whose levels cannot be found is only scaled.
+    """
+
+    coercivity: float | None
+    uncertainty: float | None
+    shift: float | None
+    remanence: float | None
+    flags: tuple[str, ...]
+    crossings: tuple[float, float] | None
+    corrected: Floats
+
+    def summary(self) -> dict[str, object]:
+        names = ("coercivity", "uncertainty", "shift", "remanence", "flags")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class _Branch:
+    field: Floats  # ascending
+    magnetisation: Floats
+    passes: Floats  # the field at each of _LEVELS
+    crossing: float
+    step: float  # of the field, at the crossing
+    error: float  # of the crossing, from noise
+
+    @property
+    def width(self) -> float:
+        """The field that the middle half of the switch takes."""
+        return float(self.passes[_MIDDLE + 5] - self.passes[_MIDDLE - 5])
+
+
+@dataclass(frozen=True)
+class _Measured:
+    down: float
+    up: float
+    step: float
+    error: float
+    remanence: float
+
+
+def analyse_loop(field: ArrayLike, signal: ArrayLike) -> LoopResult:
+    """Analyse points in the order they were taken. Several cycles are averaged; NaN is skipped."""
+    field, signal = np.asarray(field, dtype=float), np.asarray(signal, dtype=float)
+    if field.ndim != 1 or field.shape != signal.shape:
+        raise InputError(
+            f"A loop needs one signal for each field, not shapes {field.shape} and {signal.shape}."
+        )
+    corrected = np.full(len(field), np.nan)
+    kept = np.flatnonzero(np.isfinite(field) & np.isfinite(signal))
+    if len(kept) >= _MIN_POINTS:
+        kept = kept[despiked(field[kept], least=0.25) == field[kept]]
+    if len(kept) < _MIN_POINTS or not np.ptp(field[kept]):
+        return _flagged("no-sweep", corrected)
+    field, signal = field[kept], _scaled(despiked(signal[kept], least=0.03))
+
+    outcomes: list[_Measured | str] = []
+    for cycle in cycles(field):
+        outcome, corrected[kept[cycle.points]] = _analyse_cycle(
+            field[cycle.points], signal[cycle.points], cycle
+        )
+        outcomes.append(outcome)
+    if not outcomes:
+        corrected[kept] = signal
+        return _flagged("incomplete", corrected)
+    measured = [outcome for outcome in outcomes if isinstance(outcome, _Measured)]
+    if 2 * len(measured) < len(outcomes):
+        flags = [outcome for outcome in outcomes if isinstance(outcome, str)]
+        return _flagged(max(flags, key=flags.count), corrected)
+
+    down, up = fmean(m.down for m in measured), fmean(m.up for m in measured)
+    error = fmean(m.error for m in measured)
+    if len(measured) > 1:
+        error = max(error, stdev((m.up - m.down) / 2 for m in measured)) / len(measured) ** 0.5
+    return LoopResult(
+        coercivity=abs(up - down) / 2,
+        uncertainty=math.hypot(error, fmean(m.step for m in measured) / 2),
+        shift=(up + down) / 2,
+        remanence=fmean(m.remanence for m in measured),
+        flags=(),
+        crossings=(down, up),
+        corrected=corrected,
+    )
+
+
+def _flagged(flag: str, corrected: Floats) -> LoopResult:
+    return LoopResult(None, None, None, None, (flag,), None, corrected)
+
+
+def _scaled(values: Floats) -> Floats:
+    low, high = float(values.min()), float(values.max())
+    return (values - (low + high) / 2) / ((high - low) / 2 or 1.0)
+
+
+def _analyse_cycle(field: Floats, signal: Floats, cycle: Cycle) -> tuple[_Measured | str, Floats]:
+    """The crossings of one cycle or its flag, and its corrected signal."""
+    if len(field) < _MIN_POINTS:
+        return "no-sweep", signal
+    levels = find_levels(_scaled(field), signal, cycle.rising, noise_level(signal))
+    if levels is None:
+        return "minor-loop", signal
+    # Noise that wanders from point to point averages away more slowly than white noise.
+    wander = min(max(levels.misfit / (levels.noise + 1e-9), 1.0), 2.0)
+    if levels.height_error * wander > 0.2 or levels.misfit > 1 or levels.height_error > 1:
+        return ("minor-loop" if levels.slope > 5 else "no-switching"), signal
+
+    down, up = (_branch(field, levels, cycle, rising, wander) for rising in (False, True))
+    if down is None or up is None:
+        return "minor-loop", levels.magnetisation
+    centre = (down.crossing + up.crossing) / 2
+    upper, lower = (np.interp(centre, b.field, b.magnetisation) for b in (down, up))
+    measured = _Measured(
+        down=down.crossing,
+        up=up.crossing,
+        step=(down.step + up.step) / 2,
+        error=math.hypot(down.error, up.error) / 2,
+        remanence=min(abs(float(upper - lower)) / 2, 1.0),
+    )
+    return _flag(down, up, levels) or measured, levels.magnetisation
+
+
+def _branch(
+    field: Floats, levels: Levels, cycle: Cycle, rising: bool, wander: float
+) -> _Branch | None:
+    """One branch in order of field, or None if it does not pass from one level to the other."""
+    parts = [sweep for sweep, rises in cycle.sweeps if rises == rising]
+    points = np.arange(parts[-1].start, parts[-1].stop)
+    if len(parts) == 2:
+        # The start of the record completes the branch, unless it is a virgin curve.
+        first = np.arange(parts[0].start, parts[0].stop)
+        sign = 1 if rising else -1
+        if sign * levels.magnetisation[points[-3:]].mean() < 0.5:
+            if sign * levels.magnetisation[first[:3]].mean() > levels.magnetisation[
+                points[-3:]
+            ].mean() * sign + max(0.3, 3 * levels.noise):
+                return None
+            points = np.concatenate([points, first[sign * field[first] > sign * field[points[-1]]]])
+    points = points if rising else points[::-1]
+    field, magnetisation = np.sort(field[points]), levels.magnetisation[points]
+
+    reach = min(int((levels.noise / _SMOOTHED_NOISE) ** 2 + 1) // 2, len(field) // 12)
+    if reach:
+        box = np.full(2 * reach + 1, 1 / (2 * reach + 1))
+        magnetisation = np.convolve(np.pad(magnetisation, reach, "reflect"), box, "valid")
+    # Sorting makes the branch monotonic, which merges the crossings that noise multiplies.
+    ordered = np.sort(magnetisation)
+    if ordered[0] > -0.6 or ordered[-1] < 0.6:
+        return None
+    passes = np.interp(_LEVELS, ordered, field)
+    band = min(round(30 * levels.noise), 4)  # levels either side that noise makes worth averaging
+    crossing = float(passes[_MIDDLE - band : _MIDDLE + band + 1].sum()) / (2 * band + 1)
+    after = min(max(int(field.searchsorted(crossing)), 1), len(field) - 1)
+    step = float(field[after] - field[after - 1])
+    field_per_level = float(passes[_MIDDLE + 3] - passes[_MIDDLE - 3]) / 0.6
+    averaged = max(1.0, 0.2 * max(band, 1) * field_per_level / (step or math.inf))
+    level_error = math.hypot(levels.noise / averaged**0.5, levels.level_error) * wander
+    return _Branch(field, magnetisation, passes, crossing, step, level_error * field_per_level)
+
+
+def _flag(down: _Branch, up: _Branch, levels: Levels) -> str | None:
+    """Why the crossings of this cycle are not a coercivity, if they are not."""
+    half_opening = (up.crossing - down.crossing) / 2
+    step, width = (down.step + up.step) / 2, (down.width + up.width) / 2
+    noise = min(levels.noise, _SMOOTHED_NOISE)
+    if max(_setback(down), _setback(up)) > 0.5 + 4 * noise:
+        return "hard-axis"
+    if _has_plateau(down, half_opening) or _has_plateau(up, half_opening):
+        return "double-loop"
+    if width > 3 * step and half_opening < 0.06 * width:
+        return "hard-axis"
+    room = min(
+        (max(up.field[-1], down.field[-1]) - up.crossing) / (up.width or math.inf),
+        (down.crossing - min(up.field[0], down.field[0])) / (down.width or math.inf),
+    )
+    if room < 1.3 or levels.misfit > 0.08 + 2 * levels.noise:
+        return "minor-loop"
+    if half_opening < -step:
+        return "reversed-branches"
+    return None
+
+
+def _setback(branch: _Branch) -> float:
+    """The largest fall against the trend. An overshoot past saturation is not one."""
+    magnetisation = branch.magnetisation.clip(-1, 1)
+    return float((np.maximum.accumulate(magnetisation) - magnetisation).max())
+
+
+def _has_plateau(branch: _Branch, half_opening: float) -> bool:
+    """Whether the branch lingers near mid-level between two much steeper parts."""
+    spans = (branch.passes[2:] - branch.passes[:-2]).tolist()  # the field that 0.2 of level takes
+    least = max(2.5 * branch.step, 0.2 * half_opening)
+    return any(
+        spans[i] > max(least, 4 * min(spans[:i]), 4 * min(spans[i + 1 :]))
+        for i in range(_MIDDLE - 5, _MIDDLE + 4)
+    )

@@ -1,0 +1,94 @@
+"""A record of field and signal, cleared of spikes and cut into cycles."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from labrc.arrays import Bools, Floats
+
+_TURN = 0.2  # the field has turned once it has retreated by this share of its range
+_WHOLE = 0.9  # a sweep that covers this share of the range is a whole branch
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """Points that take the field once each way. A sweep is a slice of them, and whether it rises."""
+
+    points: slice
+    sweeps: list[tuple[slice, bool]]
+
+    @property
+    def rising(self) -> Bools:
+        rising = np.empty(self.points.stop - self.points.start, dtype=bool)
+        for sweep, rises in self.sweeps:
+            rising[sweep] = rises
+        return rising
+
+
+def median(values: Floats) -> float:
+    """The upper median, at a tenth of the cost of `np.median` on short arrays."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def noise_level(signal: Floats) -> float:
+    """The standard deviation of point-to-point noise, unmoved by slopes and by a few steps."""
+    bends = np.abs(signal[2:] - 2 * signal[1:-1] + signal[:-2])
+    return median(bends) / (0.6745 * 6**0.5)
+
+
+def despiked(values: Floats, least: float) -> Floats:
+    """Replace spikes of one or two points that exceed the share `least` of the range.
+
+    A running median leaves steps as they are, so the switch stays sharp.
+    """
+    padded = np.concatenate([values[2:4][::-1], values, values[-4:-2][::-1]])
+    count = len(values)
+    smooth = np.sort([padded[start : start + count] for start in range(5)], axis=0)[2]
+    limit = max(5 * median(np.abs(values[1:] - values[:-1])), least * (smooth.max() - smooth.min()))
+    return np.where(np.abs(values - smooth) > limit, smooth, values)
+
+
+def cycles(field: Floats) -> list[Cycle]:
+    """The whole cycles in a record, without a virgin curve before them or a remnant after."""
+    span = field.max() - field.min()
+    ends = _turning_points(field, _TURN * span)
+    travel = [(field[stop] - field[start]) / span for start, stop in pairwise(ends)]
+
+    def cycle(first: int, last: int) -> Cycle:
+        start = ends[first]
+        sweeps = [
+            (slice(ends[i] - start, ends[i + 1] + 1 - start), travel[i] > 0)
+            for i in range(first, last + 1)
+        ]
+        return Cycle(slice(start, ends[last + 1] + 1), sweeps)
+
+    found, last = [], len(travel) - 1
+    while last > 0:
+        whole = min(abs(travel[last - 1]), abs(travel[last])) >= _WHOLE
+        if whole:
+            found.append(cycle(last - 1, last))
+        last -= 2 if whole else 1
+    if found:
+        return found[::-1]
+    # A record that starts mid-branch has that branch in two parts, at its start and its end.
+    if len(travel) == 3 and min(abs(travel[1]), abs(travel[0] + travel[2])) >= _WHOLE:
+        return [cycle(0, 2)]
+    return []
+
+
+def _turning_points(field: Floats, retreat: float) -> list[int]:
+    """The first point, the points at which the field turns, and the last point."""
+    falls = field[1:] < field[:-1]
+    candidates = [0, *(np.flatnonzero(falls[1:] != falls[:-1]) + 1).tolist(), len(field) - 1]
+    ends, direction = [0], 0
+    low = high = (float(field[0]), 0)
+    for point in zip(field[candidates].tolist(), candidates, strict=True):
+        low, high = min(low, point), max(high, point)
+        if direction <= 0 and point[0] - low[0] > retreat:
+            ends += [low[1]] if direction else []
+            direction, high = 1, point
+        elif direction >= 0 and high[0] - point[0] > retreat:
+            ends += [high[1]] if direction else []
+            direction, low = -1, point
+    return [*ends, len(field) - 1]
