@@ -1,0 +1,1 @@
+"""An array of interconnected magnetic nanorings in a rotating field."""
