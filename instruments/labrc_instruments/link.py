@@ -111,7 +111,7 @@ class Link(Adapter):  # type: ignore[misc]
             self._takes_s = takes_s
 
     def reading(self, read: Callable[[], T]) -> T:
-        """Call `read`, which changes nothing. If it is worth calling again, raise TransientError."""
+        """Call `read`, which changes nothing. If asking again may help, raise TransientError."""
         try:
             return read()
         except LinkError as error:

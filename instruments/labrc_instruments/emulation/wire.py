@@ -55,7 +55,7 @@ class Emulator(ABC):
         self._late_s = delay_s
 
     def drop_link(self, duration_s: float = 0.0) -> None:
-        """Fault: cut every connection, and refuse new ones for a while. Outputs stay as they are."""
+        """Fault: cut every connection, and refuse new ones for a while. No output changes."""
         self._down_until_s = self.clock.now() + duration_s
         for connection in list(self._connections):
             self.disconnect(connection)

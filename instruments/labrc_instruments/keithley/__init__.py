@@ -1,0 +1,1 @@
+"""The Keithley 2636B source-measure unit: its driver and its emulator."""
