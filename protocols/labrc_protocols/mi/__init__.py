@@ -1,0 +1,1 @@
+"""Experiments on a gated sample whose state is read from hysteresis loops."""

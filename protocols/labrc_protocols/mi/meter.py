@@ -1,0 +1,265 @@
+"""Hysteresis loops under a moving gate: the `loops`, `coercivity` and `frames` streams."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from labrc.analysis.loop import LoopResult, analyse_loop
+from labrc.arrays import Floats, Pixels
+from labrc.bench.capabilities import Camera, Played, Region, Steps, Timeline
+from labrc.bench.clock import Clock
+from labrc.bench.devices import Description
+from labrc.errors import InputError
+from labrc.recipes.parameters import Drives, Parameters, suggestion
+from labrc.recipes.protocol import Recorder
+from labrc_protocols.mi import view
+from labrc_protocols.mi.gate import Waveform, constant, gate_step_s, play_gate, record_gate
+
+Cell = float | str | None
+
+_REGION_PX = 16
+# The field's way to and from zero is cut into steps this long, so that the gate keeps moving.
+_RAMP_STEP_S = 0.5
+_RAMP_MARGIN = 1.1
+
+
+class Loop(Parameters):
+    """How each hysteresis loop is measured."""
+
+    field_mt: Annotated[float, Drives("field")] = Field(default=25.0, gt=0)
+    """The field goes from this to its negative and back. It must saturate the sample."""
+    steps: int = Field(default=200, ge=20, le=100_000)
+    """Field steps in a loop."""
+    step_s: float = Field(default=0.2, ge=1e-4, le=3600)
+    """The time of one field step."""
+    rest_step_s: float = Field(default=1.0, ge=0.01, le=3600)
+    """Between loops, the gate is set and read this often."""
+    signal: str | None = None
+    """camera, readout, or an output of the readout. By default the camera, if there is one."""
+    region: view.Box | None = None
+    """The pixels to average: [x, y, width, height]. By default the middle 16 x 16."""
+    follow_drift: bool = True
+    """Move the region with the sample between loops."""
+
+
+class LoopMeter:
+    """Measures and records loops. Each starts and ends with the field at zero.
+
+    The protocol that makes one must also name `field` among its arguments, `gate` if it gives
+    gate voltages, and `readout` if loops may be read from it.
+    """
+
+    def __init__(
+        self,
+        loop: Loop,
+        timeline: Timeline,
+        clock: Clock,
+        recorder: Recorder,
+        devices: Mapping[str, Description],
+        camera: Camera | None = None,
+        *,
+        every_frame: bool = False,
+    ) -> None:
+        if "field" not in devices:
+            raise InputError("loops need a rig with a 'field'")
+        self._loop, self._timeline, self._clock, self._recorder = loop, timeline, clock, recorder
+        self._output = _readout_output(loop.signal, camera, devices)
+        self._frames = None
+        if camera is not None and self._output is None:
+            self._frames = _Frames(loop, camera, devices["camera"], recorder, every_frame)
+        elif every_frame:
+            raise InputError("every_frame needs loops that are read from a camera")
+        self._count = int(np.max(recorder.read("loops").get("loop", ()), initial=-1)) + 1
+
+        field = devices["field"]
+        ramp_steps = max(1, math.ceil(loop.field_mt / field.slew_per_s / _RAMP_STEP_S))
+        busy_s = gate_step_s(devices) + field.move_s(loop.field_mt / ramp_steps) + field.read_s
+        ramp_step_s = max(loop.step_s, _RAMP_MARGIN * busy_s)
+        ramp_s, sweep_s = ramp_steps * ramp_step_s, loop.steps * loop.step_s
+        ramp_times_s = ramp_step_s * np.arange(ramp_steps)
+        ramp_mt = np.linspace(0, loop.field_mt, ramp_steps + 1)
+        sweep_mt = loop.field_mt * (np.abs(np.linspace(-2, 2, loop.steps + 1)[1:]) - 1)
+        self._up = ramp_times_s, ramp_mt[1:]
+        self._sweep = ramp_s + loop.step_s * np.arange(loop.steps), sweep_mt
+        self._down = ramp_s + sweep_s + ramp_times_s, ramp_mt[-2::-1]
+        self.duration_s = 2 * ramp_s + sweep_s + (devices["camera"].snap_s if self._frames else 0)
+        """One loop, with the field's way from zero and back, and the full frame."""
+
+    def check_interval(self, interval_s: float) -> None:
+        """Refuse to start loops closer together than they can be measured."""
+        if interval_s < self.duration_s:
+            raise InputError(
+                f"a loop takes {self.duration_s:.4g} s with its ramps, but one is due every "
+                f"{interval_s:.4g} s: allow longer, or lower loop.steps or loop.step_s"
+            )
+
+    def measure(self, gate_v: float | None = None, **columns: Cell) -> LoopResult:
+        """Measure one loop now. The gate is put at `gate_v` and left there; None leaves it alone.
+
+        `columns` are added to the loop's row in `coercivity`.
+        """
+        waveform = None if gate_v is None else constant(gate_v)
+        return self._measure(waveform, self._clock.now(), 0.0, columns)
+
+    def play(
+        self,
+        waveform: Waveform | None,
+        duration_s: float,
+        loops: int,
+        start_s: float | None = None,
+        **columns: Cell,
+    ) -> list[LoopResult]:
+        """Play a waveform from `start_s` (or now), with `loops` evenly spaced loops within it.
+
+        Each row in `coercivity` gets `columns`, and its place in the waveform as `node`.
+        """
+        interval_s = duration_s / loops
+        self.check_interval(interval_s)
+        start_s = self._clock.now() if start_s is None else start_s
+        step_s = self._loop.rest_step_s
+        rest_s = step_s * np.arange(math.ceil(self.duration_s / step_s), interval_s // step_s)
+        results = []
+        for node in range(loops):
+            offset_s = node * interval_s
+            results.append(self._measure(waveform, start_s, offset_s, {**columns, "node": node}))
+            if waveform:
+                play_gate(self._timeline, self._recorder, waveform, start_s, offset_s + rest_s)
+        self._clock.wait_until(start_s + duration_s)
+        return results
+
+    def _measure(
+        self,
+        waveform: Waveform | None,
+        start_s: float,
+        offset_s: float,
+        columns: Mapping[str, Cell],
+    ) -> LoopResult:
+        def steps(part: tuple[Floats, Floats], sensing: bool = False) -> Steps:
+            times_s = offset_s + part[0]
+            gate_v = waveform(times_s) if waveform else None
+            region = self._frames.region_to_snap() if sensing and self._frames else None
+            readout = sensing and not self._frames
+            return Steps(start_s + times_s, gate_v, part[1], region, readout)
+
+        recorder, number, sweep = self._recorder, self._count, steps(self._sweep, sensing=True)
+        self._count += 1
+        for played in self._timeline.play(steps(self._up)):
+            record_gate(recorder, played)
+        times_s, signals = [], []
+        for played in self._timeline.play(sweep):
+            record_gate(recorder, played)
+            times_s.append(played.time_s)
+            signals.append(self._signal(played, number))
+            record_points(recorder, number, played.time_s, _fields_mt(played), signals[-1])
+        for played in self._timeline.play(steps(self._down)):
+            record_gate(recorder, played)
+        if self._frames:
+            self._frames.finish_loop(number)
+
+        result = analyse_loop(self._sweep[1], np.concatenate(signals))
+        middle = self._loop.steps // 2
+        gate_v = math.nan if sweep.gate_v is None else sweep.gate_v[middle]
+        record_result(recorder, number, np.concatenate(times_s)[middle], gate_v, result, columns)
+        return result
+
+    def _signal(self, played: Played, number: int) -> Floats:
+        if self._frames:
+            return self._frames.signal(played, number)
+        assert played.readings is not None and self._output is not None
+        return played.readings[self._output]
+
+
+class _Frames:
+    """The camera's part in a loop."""
+
+    def __init__(
+        self, loop: Loop, camera: Camera, described: Description, recorder: Recorder, every: bool
+    ) -> None:
+        self._camera, self._recorder, self._every = camera, recorder, every
+        shape = described.shape
+        self._whole = Region(0, 0, shape[1], shape[0])
+        first = Region(*loop.region) if loop.region else view.centred(shape, _REGION_PX)
+        if len((earlier := recorder.read("frames")).get("x_px", ())):
+            first = first._replace(x=int(earlier["x_px"][-1]), y=int(earlier["y_px"][-1]))
+        self._first = self._region = view.checked("loop.region", first, shape)
+        self._follower = view.Follower(shape) if loop.follow_drift else None
+        self._latest: Pixels | None = None
+
+    def region_to_snap(self) -> Region:
+        return self._whole if self._every else self._region
+
+    def signal(self, played: Played, number: int) -> Floats:
+        assert played.images is not None
+        if not self._every:
+            return view.brightness(played.images)
+        rows = zip(played.images, played.time_s, _fields_mt(played), strict=True)
+        for frame, time_s, field_mt in rows:
+            self._record(frame, time_s=time_s, loop=number, field_mt=field_mt)
+        return view.brightness(view.crop(played.images, self._region))
+
+    def finish_loop(self, number: int) -> None:
+        if not self._every:
+            self._record(self._camera.snap(), loop=number, field_mt=0.0)
+        if self._follower and self._latest is not None:
+            self._follower.see(self._latest)
+            self._region = self._follower.moved(self._first)
+
+    def _record(self, frame: Pixels, **columns: float) -> None:
+        self._latest = frame
+        self._recorder.add_frame("frames", frame, **columns, **view.columns(self._region))
+
+
+def record_points(
+    recorder: Recorder, number: int, time_s: Floats, field_mt: Floats, signal: Floats
+) -> None:
+    recorder.extend("loops", time_s=time_s, loop=number, field_mt=field_mt, signal=signal)
+
+
+def record_result(
+    recorder: Recorder,
+    number: int,
+    time_s: float,
+    gate_v: float,
+    result: LoopResult,
+    columns: Mapping[str, Cell],
+) -> None:
+    recorder.add(
+        "coercivity",
+        time_s=float(time_s),
+        gate_v=float(gate_v),
+        coercivity_mt=result.coercivity,
+        uncertainty_mt=result.uncertainty,
+        shift_mt=result.shift,
+        remanence=result.remanence,
+        flags=" ".join(result.flags),
+        loop=number,
+        **columns,
+    )
+
+
+def loop_counts(recorder: Recorder) -> dict[str, object]:
+    """For a run's results: how many loops there are, and how many gave no coercivity."""
+    coercivity_mt = np.asarray(recorder.read("coercivity").get("coercivity_mt", ()), float)
+    return {"loops": len(coercivity_mt), "flagged_loops": int(np.isnan(coercivity_mt).sum())}
+
+
+def _fields_mt(played: Played) -> Floats:
+    assert played.steps.field_mt is not None
+    return played.steps.field_mt
+
+
+def _readout_output(
+    signal: str | None, camera: Camera | None, devices: Mapping[str, Description]
+) -> str | None:
+    """The readout's output that loops are read from, or None for the camera."""
+    outputs = devices["readout"].outputs if "readout" in devices else ()
+    choices: dict[str, str | None] = {} if camera is None else {"camera": None}
+    choices |= {"readout": outputs[0], **{name: name for name in outputs}} if outputs else {}
+    if not choices:
+        raise InputError("loops need a rig with a 'camera' or a 'readout'")
+    if signal is not None and signal not in choices:
+        raise InputError(f"loop.signal: the rig has no '{signal}'{suggestion(signal, [*choices])}")
+    return choices[signal or next(iter(choices))]
