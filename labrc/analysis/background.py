@@ -1,4 +1,4 @@
-"""The two saturated levels of one cycle, under a slope in field and a drift in time."""
+"""The two saturated levels of one cycle, under a background in field and a drift in time."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,11 +9,13 @@ from labrc.arrays import Bools, Floats
 
 # Fields here run from -1 to 1. These are the switches that are tried.
 _CENTRES = np.linspace(-0.96, 0.96, 33)
-_HALF_WIDTHS = np.array([0.05, 0.12, 0.28])
+_HALF_WIDTHS = np.array([0.05, 0.12, 0.28, 0.55])
+_SQUARE = 0.2  # the widest that leaves the rest of its branch saturated
 _SEARCH_POINTS = 100
 
-_MAX_DEGREE = 9  # of the drift, where the sample is saturated nearly throughout
-_SMOOTH_DEGREE = 3
+# A background is the first so many of: 1, field, time, field², time², time³ and so on.
+_LINEAR, _CURVED, _SMOOTH, _WANDERING = 3, 5, 6, 12
+_FIRM_HEIGHT = 0.05
 _CLOSE_FIT = 0.015  # a misfit below this share of the saturated signal changes nothing
 
 
@@ -29,56 +31,58 @@ class Levels:
     slope: float  # of the background over half the sweep, in units of the noise
 
 
+def background_shapes(field: Floats, count: int = _SMOOTH) -> Floats:
+    """Rows that can make up a background, simplest first. The optics add field and its square."""
+    drift = _drift_shapes(len(field))
+    return np.vstack([drift[0], field, drift[1], field**2, drift[2 : count - 2]])
+
+
 def find_levels(field: Floats, signal: Floats, rising: Bools, noise: float) -> Levels | None:
     """Fit the background where the sample is saturated. None if too few points are.
 
     A square loop is saturated everywhere but at its switches, which pins down even a curved
-    drift. Any other is saturated only towards the ends of the sweep, and gets a simple drift.
+    drift. Any other is saturated only towards the ends of the sweep, and gets a simple one.
     """
-    drift = _drift_shapes(len(field))
-    down, up, half_width = _switches(field, signal, rising, drift)
+    # A record that starts mid-branch may start on a virgin curve, which must not pass for drift.
+    shapes = background_shapes(field, _SMOOTH if rising[0] == rising[-1] else _WANDERING)
+    down, up, half_width = _switches(field, signal, rising, shapes[:_SMOOTH])
     beyond = field - np.where(rising, up, down)
-    design = np.vstack([np.sign(beyond), field, drift])
-
     low, high = min(down, up), max(down, up)
-    room = np.where(beyond > 0, 1 - up, 1 + down)
-    margin = np.minimum(2.2 * half_width, np.where(rising == (beyond > 0), 0.7 * room, 1))
+    attempts = [
+        ((field > 1 - share * (1 - high)) | (field < share * (1 + low) - 1), _CURVED)
+        for share in (0.5, 0.3)
+    ]
+    if half_width < _SQUARE:
+        # A switch close to the turn must leave some points beyond it.
+        room = np.where(rising == (beyond > 0), np.where(rising, 1 - up, 1 + down), np.inf)
+        attempts.insert(0, (np.abs(beyond) > np.minimum(2.2 * half_width, 0.7 * room), _WANDERING))
+
     fits = []
-    for saturated, degree in (
-        (np.abs(beyond) > margin, _MAX_DEGREE if half_width < _HALF_WIDTHS[-1] else 0),
-        ((field > 1 - 0.5 * (1 - high)) | (field < 0.5 * (1 + low) - 1), 2),
-        ((field > 1 - 0.3 * (1 - high)) | (field < 0.3 * (1 + low) - 1), 2),
-    ):
-        if degree and (levels := _fit(design, signal, saturated, noise, degree)):
-            if _is_close(levels):
+    for saturated, count in attempts:
+        if levels := _fit(np.sign(beyond), shapes[:count], signal, saturated, noise):
+            if levels.misfit < max(1.3 * levels.noise, _CLOSE_FIT):
                 return levels
             fits.append(levels)
     return min(fits, key=lambda fit: fit.misfit + fit.height_error, default=None)
 
 
-def _is_close(levels: Levels) -> bool:
-    return levels.misfit < max(1.3 * levels.noise, _CLOSE_FIT)
-
-
 @lru_cache(maxsize=4)
 def _drift_shapes(count: int) -> Floats:
-    return np.polynomial.legendre.legvander(np.linspace(-1, 1, count), _MAX_DEGREE).T.astype(float)
+    return np.polynomial.legendre.legvander(np.linspace(-1, 1, count), _WANDERING).T.astype(float)
 
 
 def _switches(
-    field: Floats, signal: Floats, rising: Bools, drift: Floats
+    field: Floats, signal: Floats, rising: Bools, shapes: Floats
 ) -> tuple[float, float, float]:
     """Roughly where the falling and the rising branch switch, and over what half-width.
 
-    Every pair of ramps is tried against the signal, with slope and drift projected out of both.
+    Every pair of ramps is tried against the signal, with the background projected out of both.
     So neither the sign of the contrast nor the size of the background matters.
     """
-    rows = np.vstack([signal, rising, field, drift[: _SMOOTH_DEGREE + 1]])
     size = max(1, len(field) // _SEARCH_POINTS)
-    rows = rows[:, : len(field) // size * size].reshape(len(rows), -1, size) @ np.full(
-        size, 1 / size
-    )
-    basis = np.linalg.qr(rows[2:].T)[0]
+    rows = np.vstack([signal, rising, field, shapes])[:, : len(field) // size * size]
+    rows = rows.reshape(len(rows), -1, size) @ np.full(size, 1 / size)
+    basis = np.linalg.qr(rows[3:].T)[0]
     rest = rows[0] - basis @ (rows[0] @ basis)
     ramps = ((rows[2] - _CENTRES[:, None]) / _HALF_WIDTHS[:, None, None]).clip(-1, 1)
     ups = ramps * (rows[1] > 0.5)
@@ -95,48 +99,50 @@ def _switches(
 
 
 def _fit(
-    design: Floats, signal: Floats, saturated: Bools, noise: float, degree: int
+    state: Floats, shapes: Floats, signal: Floats, saturated: Bools, noise: float
 ) -> Levels | None:
-    """Least squares on the saturated points, with no more drift terms than they call for.
-
-    The rows of `design` are the state (±1), the field, and drift shapes of rising degree.
-    """
+    """Fit the state (±1) and as few background shapes as the saturated points call for."""
     count = int(saturated.sum())
-    degree = min(degree, max(1, count // 8))
-    states = design[0, saturated]
-    if count < 6 or abs(states.sum()) > count - 4:
+    if count < 6 or abs(state[saturated].sum()) > count - 4:
         return None
-    design = design[: degree + 3]
-    # One factorisation holds the fits of all degrees. The ridge settles shapes that coincide.
+    ends_only = len(shapes) == _CURVED
+    design = np.vstack([state, shapes[: max(_LINEAR, count // 4)]])
+    # One factorisation holds the fits of all sizes. The ridge settles shapes that coincide.
     points = np.vstack([design, signal])[:, saturated]
     gram = points @ points.T
     factor = np.linalg.cholesky(gram + 1e-11 * np.diag(gram.diagonal() + 1))
-    squares = np.cumsum(factor[-1, ::-1] ** 2)[::-1]  # what is left after each number of terms
-    terms = np.arange(4, len(design) + 1)
-    cost = count * np.log(squares[terms]) + 2 * np.log(count) * terms
     inverse = np.linalg.inv(factor[:-1, :-1])
+    # Row n is the fit with n shapes: its height, then the weight of each shape.
+    weights = np.cumsum(factor[-1, :-1, None] * inverse, axis=0)
+    squares = np.cumsum(factor[-1, ::-1] ** 2)[-2::-1]
+    sizes = np.arange(len(design))
+    misfits = np.sqrt(squares / (count - sizes - 1)) / (np.abs(weights[:, 0]) + 1e-12)
+    height_errors = misfits * np.sqrt(np.cumsum(inverse[:, 0] ** 2))
 
-    def weights(used: int) -> Floats:
-        solution: Floats = factor[-1, :used] @ inverse[:used, :used]
-        return solution
-
-    used = int(terms[cost.argmin()])
-    if used > _SMOOTH_DEGREE + 3 and _follows_field(weights(used)[2:] @ design[2:used]):
-        used = _SMOOTH_DEGREE + 3
-    if used == len(design) == 5 and squares[5] > squares[4] / 4:
-        used = 4  # from the ends alone, a curve is too easily a slow approach to saturation
-    height, *background = weights(used)
+    # From the ends alone, a slow approach to saturation passes for a curve. Ask for strong proof.
+    penalty = np.log(4) / 2 if ends_only else 2 * np.log(count) / count
+    costs = np.log(squares) + penalty * sizes
+    costs[:_LINEAR] = np.inf
+    # A background that is free enough to mimic the switch leaves its height undetermined.
+    costs[height_errors > max(_FIRM_HEIGHT, 1.5 * height_errors[_LINEAR:].min())] = np.inf
+    used = int(costs.argmin())
+    # A wandering drift must explain what it is there for, and must not be the sample's own signal.
+    if used > _SMOOTH and (
+        misfits[used] > max(0.1, 1.5 * noise / abs(weights[used, 0]))
+        or _follows_field(weights[used, 3:] @ design[3:])
+    ):
+        used = max(_LINEAR, int(costs[: _SMOOTH + 1].argmin()))
+    height, misfit = float(weights[used, 0]), float(misfits[used])
     if not height:
         return None
-    misfit = (squares[used] / (count - used)) ** 0.5 / abs(height)
-    level_variance = ((inverse[:used, 1:used] @ design[1:used]) ** 2).sum(axis=0)
+    level_variance = ((inverse[: used + 1, 1 : used + 1] @ points[1 : used + 1]) ** 2).sum(axis=0)
     return Levels(
-        magnetisation=(signal - background @ design[1:used]) / height,
+        magnetisation=(signal - weights[used, 1:] @ design[1:]) / height,
         misfit=misfit,
         noise=noise / abs(height),
-        height_error=misfit * float(np.linalg.norm(inverse[:used, 0])),
-        level_error=misfit * float(level_variance[saturated].mean()) ** 0.5,
-        slope=abs(background[0]) / max(noise, misfit * abs(height)),
+        height_error=float(height_errors[used]),
+        level_error=misfit * float(level_variance.mean()) ** 0.5,
+        slope=abs(weights[used, 2]) / (misfit * abs(height)),
     )
 
 

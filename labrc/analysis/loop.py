@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labrc.analysis.background import Levels, find_levels
-from labrc.analysis.sweeps import Cycle, cycles, despiked, noise_level
-from labrc.arrays import Floats
+from labrc.analysis.sweeps import Cycle, cycles, despiked, noise_level, running_median
+from labrc.arrays import Floats, Ints
 from labrc.errors import InputError
 
 FLAGS = {
@@ -49,6 +49,18 @@ class LoopResult:
     def summary(self) -> dict[str, object]:
         names = ("coercivity", "uncertainty", "shift", "remanence", "flags")
         return {name: getattr(self, name) for name in names}
+
+    def rounded(self, field: float) -> str:
+        """A field as text, to the second digit of the uncertainty."""
+        decimals = max(0, 1 - math.floor(math.log10(self.uncertainty or 1.0)))
+        return f"{field:z.{decimals}f}"
+
+    def describe(self, unit: str | None) -> str:
+        """The coercivity with its uncertainty, or the flags."""
+        if self.coercivity is None or self.uncertainty is None:
+            return ", ".join(self.flags)
+        value = f"{self.rounded(self.coercivity)} ± {self.rounded(self.uncertainty)}"
+        return f"{value} {unit}" if unit else value
 
 
 @dataclass(frozen=True)
@@ -137,12 +149,13 @@ def _analyse_cycle(field: Floats, signal: Floats, cycle: Cycle) -> tuple[_Measur
         return "minor-loop", signal
     # Noise that wanders from point to point averages away more slowly than white noise.
     wander = min(max(levels.misfit / (levels.noise + 1e-9), 1.0), 2.0)
-    if levels.height_error * wander > 0.2 or levels.misfit > 1 or levels.height_error > 1:
+    doubtful = levels.height_error * wander > 0.15 or levels.misfit > 1
+    if doubtful and levels.noise > 0.1:
         return ("minor-loop" if levels.slope > 5 else "no-switching"), signal
 
     down, up = (_branch(field, levels, cycle, rising, wander) for rising in (False, True))
     if down is None or up is None:
-        return "minor-loop", levels.magnetisation
+        return ("incomplete" if len(cycle.sweeps) > 2 else "minor-loop"), levels.magnetisation
     centre = (down.crossing + up.crossing) / 2
     upper, lower = (np.interp(centre, b.field, b.magnetisation) for b in (down, up))
     measured = _Measured(
@@ -152,26 +165,16 @@ def _analyse_cycle(field: Floats, signal: Floats, cycle: Cycle) -> tuple[_Measur
         error=math.hypot(down.error, up.error) / 2,
         remanence=min(abs(float(upper - lower)) / 2, 1.0),
     )
-    return _flag(down, up, levels) or measured, levels.magnetisation
+    flag = _flag(down, up, levels) or ("minor-loop" if doubtful else None)
+    return flag or measured, levels.magnetisation
 
 
 def _branch(
     field: Floats, levels: Levels, cycle: Cycle, rising: bool, wander: float
 ) -> _Branch | None:
     """One branch in order of field, or None if it does not pass from one level to the other."""
-    parts = [sweep for sweep, rises in cycle.sweeps if rises == rising]
-    points = np.arange(parts[-1].start, parts[-1].stop)
-    if len(parts) == 2:
-        # The start of the record completes the branch, unless it is a virgin curve.
-        first = np.arange(parts[0].start, parts[0].stop)
-        sign = 1 if rising else -1
-        if sign * levels.magnetisation[points[-3:]].mean() < 0.5:
-            if sign * levels.magnetisation[first[:3]].mean() > levels.magnetisation[
-                points[-3:]
-            ].mean() * sign + max(0.3, 3 * levels.noise):
-                return None
-            points = np.concatenate([points, first[sign * field[first] > sign * field[points[-1]]]])
-    points = points if rising else points[::-1]
+    points = _branch_points(field, levels, cycle, rising)
+    jitter = noise_level(field)
     field, magnetisation = np.sort(field[points]), levels.magnetisation[points]
 
     reach = min(int((levels.noise / _SMOOTHED_NOISE) ** 2 + 1) // 2, len(field) // 12)
@@ -186,11 +189,23 @@ def _branch(
     band = min(round(30 * levels.noise), 4)  # levels either side that noise makes worth averaging
     crossing = float(passes[_MIDDLE - band : _MIDDLE + band + 1].sum()) / (2 * band + 1)
     after = min(max(int(field.searchsorted(crossing)), 1), len(field) - 1)
-    step = float(field[after] - field[after - 1])
+    step = max(float(field[after] - field[after - 1]), jitter)
     field_per_level = float(passes[_MIDDLE + 3] - passes[_MIDDLE - 3]) / 0.6
     averaged = max(1.0, 0.2 * max(band, 1) * field_per_level / (step or math.inf))
     level_error = math.hypot(levels.noise / averaged**0.5, levels.level_error) * wander
     return _Branch(field, magnetisation, passes, crossing, step, level_error * field_per_level)
+
+
+def _branch_points(field: Floats, levels: Levels, cycle: Cycle, rising: bool) -> Ints:
+    """The points of a branch, from low field to high."""
+    *heads, points = (np.arange(s.start, s.stop) for s, rises in cycle.sweeps if rises == rising)
+    for head in heads:
+        # The start of the record completes the branch if they meet. A virgin curve does not.
+        head = head[(field[head] - field[points[-1]]) * (1 if rising else -1) >= 0]
+        gap = levels.magnetisation[head[:1]] - levels.magnetisation[points[-1]]
+        if np.all(np.abs(gap) < 0.4 + 4 * levels.noise):
+            points = np.concatenate([points, head])
+    return points if rising else points[::-1]
 
 
 def _flag(down: _Branch, up: _Branch, levels: Levels) -> str | None:
@@ -217,7 +232,7 @@ def _flag(down: _Branch, up: _Branch, levels: Levels) -> str | None:
 
 def _setback(branch: _Branch) -> float:
     """The largest fall against the trend. An overshoot past saturation is not one."""
-    magnetisation = branch.magnetisation.clip(-1, 1)
+    magnetisation = running_median(branch.magnetisation, 1).clip(-1, 1)
     return float((np.maximum.accumulate(magnetisation) - magnetisation).max())
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from labrc.arrays import Bools, Floats
 
 _TURN = 0.2  # the field has turned once it has retreated by this share of its range
+_JITTER = 0.03  # but at the start and the end of a record, by this share
 _WHOLE = 0.9  # a sweep that covers this share of the range is a whole branch
 
 
@@ -42,17 +43,28 @@ def despiked(values: Floats, least: float) -> Floats:
 
     A running median leaves steps as they are, so the switch stays sharp.
     """
-    padded = np.concatenate([values[2:4][::-1], values, values[-4:-2][::-1]])
-    count = len(values)
-    smooth = np.sort([padded[start : start + count] for start in range(5)], axis=0)[2]
-    limit = max(5 * median(np.abs(values[1:] - values[:-1])), least * (smooth.max() - smooth.min()))
-    return np.where(np.abs(values - smooth) > limit, smooth, values)
+    smooth = running_median(values, 2)
+    changes = np.abs(values[1:] - values[:-1])
+    limit = max(5 * median(changes), least * (smooth.max() - smooth.min()))
+    spikes = np.abs(values - smooth) > limit
+    if spikes.any():
+        # Where the steps are coarse, the tip of a slope is no spike.
+        spikes &= np.abs(values - smooth) > 3 * running_median(np.append(changes, changes[-1]), 4)
+    return np.where(spikes, smooth, values)
+
+
+def running_median(values: Floats, reach: int) -> Floats:
+    # The ends are padded from further in, so that a spike there is not counted twice.
+    padded = np.concatenate([values[reach : 2 * reach], values, values[-2 * reach : -reach]])
+    windows = [padded[start : start + len(values)] for start in range(2 * reach + 1)]
+    medians: Floats = np.sort(windows, axis=0)[reach]
+    return medians
 
 
 def cycles(field: Floats) -> list[Cycle]:
     """The whole cycles in a record, without a virgin curve before them or a remnant after."""
     span = field.max() - field.min()
-    ends = _turning_points(field, _TURN * span)
+    ends = _turning_points(field, span)
     travel = [(field[stop] - field[start]) / span for start, stop in pairwise(ends)]
 
     def cycle(first: int, last: int) -> Cycle:
@@ -63,21 +75,19 @@ def cycles(field: Floats) -> list[Cycle]:
         ]
         return Cycle(slice(start, ends[last + 1] + 1), sweeps)
 
+    # A record that starts mid-branch has that branch in two parts, at its start and its end.
+    if len(travel) == 3 and max(abs(travel[0]), abs(travel[2])) < 1 - _JITTER:
+        return [cycle(0, 2)] if min(abs(travel[1]), abs(travel[0] + travel[2])) >= _WHOLE else []
     found, last = [], len(travel) - 1
     while last > 0:
         whole = min(abs(travel[last - 1]), abs(travel[last])) >= _WHOLE
         if whole:
             found.append(cycle(last - 1, last))
         last -= 2 if whole else 1
-    if found:
-        return found[::-1]
-    # A record that starts mid-branch has that branch in two parts, at its start and its end.
-    if len(travel) == 3 and min(abs(travel[1]), abs(travel[0] + travel[2])) >= _WHOLE:
-        return [cycle(0, 2)]
-    return []
+    return found[::-1]
 
 
-def _turning_points(field: Floats, retreat: float) -> list[int]:
+def _turning_points(field: Floats, span: float) -> list[int]:
     """The first point, the points at which the field turns, and the last point."""
     falls = field[1:] < field[:-1]
     candidates = [0, *(np.flatnonzero(falls[1:] != falls[:-1]) + 1).tolist(), len(field) - 1]
@@ -85,10 +95,12 @@ def _turning_points(field: Floats, retreat: float) -> list[int]:
     low = high = (float(field[0]), 0)
     for point in zip(field[candidates].tolist(), candidates, strict=True):
         low, high = min(low, point), max(high, point)
-        if direction <= 0 and point[0] - low[0] > retreat:
-            ends += [low[1]] if direction else []
+        if direction <= 0 and point[0] - low[0] > _TURN * span:
+            ends += [low[1]] if direction or field[0] - low[0] > _JITTER * span else []
             direction, high = 1, point
-        elif direction >= 0 and high[0] - point[0] > retreat:
-            ends += [high[1]] if direction else []
+        elif direction >= 0 and high[0] - point[0] > _TURN * span:
+            ends += [high[1]] if direction or high[0] - field[0] > _JITTER * span else []
             direction, low = -1, point
+    extreme = high if direction > 0 else low
+    ends += [extreme[1]] if abs(extreme[0] - field[-1]) > _JITTER * span else []
     return [*ends, len(field) - 1]
