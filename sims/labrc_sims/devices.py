@@ -14,7 +14,7 @@ from labrc.bench.physics import GatedPhysics, Physics, RotatedPhysics
 EXPOSURE_S = 0.02
 """The exposure that sample models light their scene for."""
 # Larger images are drawn with fewer pixels and enlarged, which keeps a dry run quick.
-_FINEST_PX = 256
+_LARGEST_PX, _COARSE_PX = 512, 256
 
 
 def on_grid(time_s: float) -> float:
@@ -124,7 +124,8 @@ class SimulatedRotatingField(SimulatedDevice):
         self._after(rotation.duration_s)
         outputs = self._physics.rotate(rotation)
         # A bench's raw readings are unknown to the model, so one of its outputs stands in.
-        return {name: outputs.get(name, outputs["dwp"]) for name in self.description.outputs}
+        named = {name: outputs.get(name, outputs["dwp"]) for name in self.description.outputs}
+        return {**named, **outputs} if rotation.amplitudes_mt.ndim == 2 else named
 
     def switch_on(self) -> None:
         """The field is at zero between rotations."""
@@ -154,7 +155,8 @@ class SimulatedCamera(SimulatedDevice):
 
     def coarseness(self, region: Region) -> int:
         """The side of the blocks in which a region is drawn."""
-        return -(-min(region.width, region.height) // _FINEST_PX)
+        side = min(region.width, region.height)
+        return 1 if side <= _LARGEST_PX else side // _COARSE_PX
 
     def image(self, time_s: float, region: Region) -> Pixels:
         height, width = self.description.shape

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import ClassVar
 
 from pydantic import InstanceOf
@@ -32,7 +33,7 @@ _GATED = {
 }
 _ROTATED = {
     "rotating_field": Description(maximum=200, outputs=("dwp", "mx", "my"), zones=True),
-    "camera": _CAMERA,
+    "camera": replace(_CAMERA, shape=(512, 512)),
     "readout": Description(read_s=0.005, outputs=("dwp", "mx", "my")),
 }
 

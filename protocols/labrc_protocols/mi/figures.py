@@ -69,7 +69,7 @@ def relaxation(run: Run, figure: Figure) -> None:
 
 
 def waveforms(run: Run, figure: Figure) -> None:
-    """The train, and the response to each pair of past and present pulse, as in the paper's Fig. 4."""
+    """The train, and each pair of past and present pulse, as in the paper's Fig. 4."""
     if "coercivity" not in run.rows:
         pulse_train(run, figure)
         return
@@ -104,6 +104,30 @@ def waveforms(run: Run, figure: Figure) -> None:
         axes.set(xlabel="Node", xlim=(0, nodes[-1] + 1))
         axes.set_title(f"{_NAMES[present]} after {_NAMES[past]}", fontsize="medium", y=1)
     panels[0].set_ylabel("Normalised coercivity")
+
+
+def migration(run: Run, figure: Figure) -> None:
+    figure.set_size_inches(10, 6.5)
+    layout = [["a", "a", "b", "b", "c", "c"], ["time"] * 3 + ["front"] * 3]
+    axes = figure.subplot_mosaic(layout)
+    rows, frames = run["regions"], run["frames"]["frame"]
+    unit, unit_s = _time_unit(run)
+    time, gate_v = rows["time_s"] / unit_s, rows["gate_v"]
+    turn = len(gate_v) - 1 - int(np.abs(gate_v)[::-1].argmax())
+    low, high = np.percentile(frames[turn], [30, 99.5])
+    for name, row in zip("abc", (0, turn, len(gate_v) - 1), strict=True):
+        axes[name].imshow(frames[row], cmap="gray", vmin=low - (high - low) / 2, vmax=high)
+        axes[name].set_title(f"{gate_v[row]:g} V at {time[row]:.0f} {unit}", fontsize="medium")
+        axes[name].set_axis_off()
+    for name in ("overlap", "electrode"):
+        axes["time"].plot(time, rows[name], ".-", ms=3, lw=0.8, label=name)
+    axes["time"].set(xlabel=f"Time ({unit})", ylabel="Brightness (counts)")
+    axes["time"].legend()
+    ends = np.flatnonzero(np.diff(rows["step"], append=np.inf))
+    for name, part in (("out", ends[ends <= turn]), ("back", ends[ends >= turn])):
+        axes["front"].plot(gate_v[part], rows["front_um"][part], "o-", ms=4, label=name)
+    axes["front"].set(xlabel="Gate (V)", ylabel="Distance of the front (µm)")
+    axes["front"].legend()
 
 
 def _normalised(states: Array) -> Array:

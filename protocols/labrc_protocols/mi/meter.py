@@ -72,7 +72,7 @@ class LoopMeter:
             self._frames = _Frames(loop, camera, devices["camera"], recorder, every_frame)
         elif every_frame:
             raise InputError("every_frame needs loops that are read from a camera")
-        self._count = int(np.max(recorder.read("loops").get("loop", ()), initial=-1)) + 1
+        self._count = next_loop_number(recorder)
 
         field = devices["field"]
         ramp_steps = max(1, math.ceil(loop.field_mt / field.slew_per_s / _RAMP_STEP_S))
@@ -87,6 +87,7 @@ class LoopMeter:
         self._down = ramp_s + sweep_s + ramp_times_s, ramp_mt[-2::-1]
         self.duration_s = 2 * ramp_s + sweep_s + (devices["camera"].snap_s if self._frames else 0)
         """One loop, with the field's way from zero and back, and the full frame."""
+        self._longest_step_s = self.duration_s - self._down[0][-1] + 2 * loop.rest_step_s
 
     def check_interval(self, interval_s: float) -> None:
         """Refuse to start loops closer together than they can be measured."""
@@ -94,6 +95,14 @@ class LoopMeter:
             raise InputError(
                 f"a loop takes {self.duration_s:.4g} s with its ramps, but one is due every "
                 f"{interval_s:.4g} s: allow longer, or lower loop.steps or loop.step_s"
+            )
+
+    def check_hold(self, hold_s: float) -> None:
+        """Refuse a level so brief that it could fall between two settings of the gate."""
+        if hold_s < self._longest_step_s:
+            raise InputError(
+                f"a level of {hold_s:g} s could be missed: around loops the gate is set as seldom "
+                f"as every {self._longest_step_s:.3g} s. Hold it longer, or do without loops"
             )
 
     def measure(self, gate_v: float | None = None, **columns: Cell) -> LoopResult:
@@ -210,6 +219,11 @@ class _Frames:
     def _record(self, frame: Pixels, **columns: float) -> None:
         self._latest = frame
         self._recorder.add_frame("frames", frame, **columns, **view.columns(self._region))
+
+
+def next_loop_number(recorder: Recorder) -> int:
+    """0, unless the run is resumed."""
+    return int(np.max(recorder.read("loops").get("loop", ()), initial=-1)) + 1
 
 
 def record_points(

@@ -21,7 +21,7 @@ _CREEP_PULSES = 4
 
 
 class LabelledTrain(Parameters):
-    """Random sine (label 1) and square (label 0) pulses, each one period with its positive half first."""
+    """Random sine (label 1) and square (label 0) pulses: one period each, positive half first."""
 
     pulses: int = Field(default=35, ge=1, le=10_000)
     """How many pulses to play."""
@@ -76,7 +76,7 @@ def record_pulse(recorder: Recorder, start_s: float, pulse: int, label: int) -> 
 
 
 def score_train(p: LabelledTrain, recorder: Recorder, schedule: Schedule) -> dict[str, object]:
-    """The scores, and the creep: the mean coercivity of the last four pulses less the first four's."""
+    """The scores, and the creep: the last four pulses' mean coercivity less the first four's."""
     rows, gaps, cut_short = recorder.read("coercivity"), schedule.gaps, schedule.cut_short
     scores = score_pulses(rows, gaps=gaps, cut_short=cut_short, washout=p.washout_pulses)
     pulses = pulse_states(rows, cut_short=cut_short)

@@ -20,25 +20,25 @@ _STEEPEST = 300.0
 class Kinetics(Parameters):
     """Time constants are at 295 K. benchmarks/fit_histories.py gives the first ten values."""
 
-    peak_mt: PositiveFloat = 9.3
+    peak_mt: PositiveFloat = 9.17
     """The coercivity of a pristine device at its best oxidation, which is one half."""
-    peak_width: PositiveFloat = 0.119
+    peak_width: PositiveFloat = 0.1172
     """The change of oxidation that lowers the coercivity to 1/e of its peak."""
-    rest_oxidation: float = Field(default=0.436, gt=0, lt=1)
+    rest_oxidation: float = Field(default=0.4396, gt=0, lt=1)
     """The oxidation of the cobalt interface in a pristine device."""
-    drive_s: PositiveFloat = 69500.0
+    drive_s: PositiveFloat = 70_640.0
     """The time constant with which a gate of 1 V oxidises or reduces the interface."""
-    relax_s: PositiveFloat = 14600.0
+    relax_s: PositiveFloat = 14_100.0
     """The time constant with which the interface returns to rest."""
-    fill_s: PositiveFloat = 550.0
+    fill_s: PositiveFloat = 526.0
     """The time constant with which -20 V draws oxygen sideways into the store."""
-    fill_v: float = Field(default=2.7, ge=0.1)
+    fill_v: float = Field(default=2.218, ge=0.1)
     """That inflow grows as sinh(V / fill_v)."""
-    drain_s: PositiveFloat = 14400.0
+    drain_s: PositiveFloat = 14_300.0
     """The time constant with which a gate of +1 V empties the store."""
-    store_s: PositiveFloat = 34000.0
+    store_s: PositiveFloat = 34_800.0
     """The time constant with which the store leaks away."""
-    store_oxidation: NonNegativeFloat = 0.12
+    store_oxidation: NonNegativeFloat = 0.1055
     """How much a full store raises the oxidation at rest."""
     store_mt: NonNegativeFloat = 40.0
     """How much a full store raises the peak."""

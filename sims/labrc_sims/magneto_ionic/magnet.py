@@ -23,7 +23,7 @@ class Sweep:
     def magnetisation(self, reach: Floats) -> Floats:
         """From -1 to 1 for each class, after fields of up to `reach` times the coercivity.
 
-        `reach` has shape (..., 2), for the gated film and the rest. The result is (..., 2, CLASSES).
+        `reach` has shape (..., 2), for the gated film and the rest. The classes add an axis.
         """
         switched = np.minimum((reach[..., None] - _PINNING) / _SOFTNESS, 1.0)
         return self.sign * np.maximum(switched, self._start)

@@ -28,7 +28,7 @@ _HALF_OVERLAP_UM = 25.0
 _SUBSTRATE, _BOTTOM_PAD, _TOP_PAD, _OVERLAP = 1400.0, 2250.0, 1750.0, 2008.0
 _FULL_SCALE = 4095
 _DARKENING = 0.08
-_FRONT_BLUR_UM = 2.0
+_FRONT_BLUR_UM = 1.5
 _TEXTURE_CELLS, _CELL_UM = 320, 0.6
 # The sample drifts in steps this small, so that its picture seldom has to be drawn again.
 _DRIFT_STEP_UM = 0.1
@@ -54,9 +54,9 @@ class Optics(Parameters):
     """The amplitude of the sample's sideways wander, whose period is about two days."""
     oxide_brightening: NonNegativeFloat = 0.16
     """The share by which a full oxide brightens the overlap."""
-    front_onset: float = Field(default=0.0006, gt=0)
+    front_onset: float = Field(default=0.00025, gt=0)
     """The store above which the bottom electrode beside the overlap starts to darken."""
-    front_um: NonNegativeFloat = 4.0
+    front_um: NonNegativeFloat = 3.5
     """How far that dark front moves for each further `front_onset` in the store."""
 
 
@@ -181,7 +181,7 @@ def _picture(shape: tuple[int, int], region: Region, drift_um: tuple[float, floa
 
 @cache
 def _texture() -> tuple[Floats, Ints]:
-    """The surface's reflectance and its pinning classes. They are the device's, whatever the seed."""
+    """The surface's reflectance and pinning classes: the device's own, whatever the seed."""
     rng = np.random.default_rng(0)
     size = (_TEXTURE_CELLS, _TEXTURE_CELLS)
     per_um = np.hypot(*np.ix_(*(f(size[0], _CELL_UM) for f in (np.fft.fftfreq, np.fft.rfftfreq))))

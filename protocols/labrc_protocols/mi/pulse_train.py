@@ -1,0 +1,238 @@
+"""Play a gate waveform, a list of pulses or a CSV of your own, with or without loops."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from labrc.arrays import Array, Floats
+from labrc.bench.capabilities import (
+    Camera,
+    Pulses,
+    Readout,
+    SweptField,
+    Timeline,
+    VoltageSource,
+)
+from labrc.bench.clock import Clock
+from labrc.bench.devices import Description
+from labrc.errors import InputError
+from labrc.recipes.parameters import Drives, Parameters, UserPath
+from labrc.recipes.protocol import Recorder, Schedule, protocol
+from labrc_protocols.mi import figures
+from labrc_protocols.mi.gate import (
+    Waveform,
+    each_start,
+    gate_step_s,
+    holds,
+    play_gate,
+    release_gate,
+    sine,
+    square,
+    step_times,
+    triangle,
+)
+from labrc_protocols.mi.gate_files import MOST_LEVELS, read_levels
+from labrc_protocols.mi.meter import Loop, LoopMeter, loop_counts
+
+_SHAPE_PULSES = 3
+_STEPS_PER_CURVE = 100
+_MOST_STEPS = 20_000_000
+# The computer is not trusted with a pulse or a gap shorter than this.
+_SHORTEST_HOSTED_S = 0.1
+# Short pulses are played in blocks of about this length, between which a run can pause.
+_BLOCK_S = 10.0
+_BURST_PULSES = 10_000
+# Allowed for sending pulses to the instrument and fetching its readings.
+_HANDOVER_S = 1.0
+
+
+class PulseTrain(Parameters):
+    shape: Literal["sine", "square", "triangle", "staircase"] = "sine"
+    """Each pulse is one period, positive half first. `levels_v`, `file` or `width_s` replace it."""
+    amplitude_v: Annotated[float, Drives("gate")] = 8.0
+    """The peak of a shape, or the level of pulses that have a `width_s`."""
+    stairs: int = Field(default=10, ge=1, le=10_000)
+    """A staircase climbs to `amplitude_v` in this many equal steps."""
+    levels_v: Annotated[list[float] | None, Drives("gate")] = Field(
+        default=None, min_length=1, max_length=MOST_LEVELS
+    )
+    """One level for each pulse."""
+    file: UserPath | None = None
+    """A table with one level for each pulse: gate_v, and optionally duration_s or time_s."""
+    pulses: int | None = Field(default=None, ge=1, le=MOST_LEVELS)
+    """By default three of a shape, or each level once. Levels start again when they run out."""
+    period_s: float = Field(default=2160.0, gt=0, le=864_000)
+    """The length of a pulse, unless the file gives it."""
+    width_s: float | None = Field(default=None, gt=0)
+    """Hold each level only this long, then 0 V. Under 0.1 s, the instrument does the timing."""
+    step_s: float = Field(default=1.0, ge=0.001, le=3600)
+    """Without loops, the gate is set and read this often, and 100 times in a sine or triangle."""
+    loop_interval_s: float | None = Field(default=None, gt=0, le=864_000)
+    """Measure a loop about this often, evenly within each pulse. By default there are none."""
+    loop: Loop = Loop()
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.levels_v is not None and self.file is not None:
+            raise ValueError("give levels_v or file, not both")
+        return self
+
+
+class _Block(NamedTuple):
+    """What is played between two chances to pause: one pulse, or several short ones."""
+
+    first_pulse: int
+    waveform: Waveform
+    edges_s: Floats
+    """From 0 to its end: the times at which the gate must be set, whatever the step."""
+
+
+@protocol(figure=figures.pulse_train)
+def pulse_train(
+    p: PulseTrain,
+    gate: VoltageSource,
+    timeline: Timeline,
+    clock: Clock,
+    recorder: Recorder,
+    schedule: Schedule,
+    devices: Mapping[str, Description],
+    field: SweptField | None = None,
+    camera: Camera | None = None,
+    readout: Readout | None = None,
+) -> dict[str, object]:
+    meter = None
+    if p.loop_interval_s is not None:
+        meter = LoopMeter(p.loop, timeline, clock, recorder, devices, camera)
+        meter.check_interval(p.loop_interval_s)
+    levels_v, periods_s = _levels(p)
+    shortest_s = max(_SHORTEST_HOSTED_S, gate_step_s(devices))
+    if levels_v is None:
+        _play_blocks(p, _shape_blocks(p), meter, timeline, clock, recorder, schedule)
+    elif p.width_s is None or min(p.width_s, periods_s.min() - p.width_s) >= shortest_s:
+        blocks = _level_blocks(p, levels_v, periods_s)
+        _play_blocks(p, blocks, meter, timeline, clock, recorder, schedule)
+    elif np.allclose(periods_s, periods_s[0]):
+        pulses = Pulses(levels_v, p.width_s, float(periods_s[0]))
+        _play_timed(p, pulses, meter, gate, clock, recorder, schedule)
+    else:
+        raise InputError("pulses that the instrument times need one period: even out the file's")
+    release_gate(timeline, recorder, clock)
+
+    rows = recorder.read("gate")
+    return {
+        "pulses": len(periods_s),
+        "peak_current_a": np.fmax.reduce(np.abs(rows["current_a"])),
+        "compliance_readings": int(np.sum(rows["compliance"])),
+        **(loop_counts(recorder) if meter else {}),
+    }
+
+
+def _levels(p: PulseTrain) -> tuple[Floats | None, Floats]:
+    """Each pulse's level, or None for a shape, and its period."""
+    levels_v, periods_s = read_levels(p.file) if p.file else (None, None)
+    if p.levels_v is not None:
+        levels_v = np.array(p.levels_v)
+    count = p.pulses or (_SHAPE_PULSES if levels_v is None else len(levels_v))
+    periods_s = np.resize(p.period_s if periods_s is None else periods_s, count)
+    if periods_s.sum() / p.step_s > _MOST_STEPS:
+        raise InputError(f"the train has over {_MOST_STEPS:,} steps: shorten it, or raise step_s")
+    if p.width_s is not None and p.width_s >= periods_s.min():
+        raise InputError(f"width_s must be shorter than the period of {periods_s.min():g} s")
+    if levels_v is None and p.width_s is None:
+        return None, periods_s
+    return np.resize(p.amplitude_v if levels_v is None else levels_v, count), periods_s
+
+
+def _shape_blocks(p: PulseTrain) -> list[_Block]:
+    parts = {"square": 2, "staircase": p.stairs}.get(p.shape, _STEPS_PER_CURVE)
+    if p.loop_interval_s is not None and p.shape in ("sine", "triangle"):
+        parts = 4
+    edges_s = np.linspace(0, p.period_s, parts + 1)
+    if p.shape == "staircase":
+        waveform = holds(edges_s[:-1], np.linspace(0, p.amplitude_v, parts + 1)[1:])
+    else:
+        shape = {"sine": sine, "square": square, "triangle": triangle}[p.shape]
+        waveform = shape(p.amplitude_v, p.period_s)
+    return [_Block(pulse, waveform, edges_s) for pulse in range(p.pulses or _SHAPE_PULSES)]
+
+
+def _level_blocks(p: PulseTrain, levels_v: Floats, periods_s: Floats) -> list[_Block]:
+    starts_s = np.r_[0.0, periods_s.cumsum()]
+    least_s = (p.loop_interval_s or _BLOCK_S) * (1 - 1e-9)
+    blocks, first = [], 0
+    while first < len(levels_v):
+        end = max(first + 1, int(starts_s.searchsorted(starts_s[first] + least_s)))
+        edges_s, volts = starts_s[first : end + 1] - starts_s[first], levels_v[first:end]
+        if p.width_s is not None:
+            edges_s = np.sort(np.r_[edges_s, edges_s[:-1] + p.width_s])
+            volts = _alternating(volts, 0.0)
+        blocks.append(_Block(first, holds(edges_s[:-1], volts), edges_s))
+        first = end
+    return blocks
+
+
+def _play_blocks(
+    p: PulseTrain,
+    blocks: list[_Block],
+    meter: LoopMeter | None,
+    timeline: Timeline,
+    clock: Clock,
+    recorder: Recorder,
+    schedule: Schedule,
+) -> None:
+    durations_s = [float(block.edges_s[-1]) for block in blocks]
+    if meter:
+        meter.check_hold(min(np.diff(block.edges_s).min() for block in blocks))
+        meter.check_interval(durations_s[0])
+    for number, start_s in each_start(schedule, clock, durations_s):
+        (pulse, waveform, edges_s), duration_s = blocks[number], durations_s[number]
+        if meter and p.loop_interval_s and duration_s >= meter.duration_s:
+            loops = max(1, int(duration_s / p.loop_interval_s + 1e-9))
+            meter.play(waveform, duration_s, loops, start_s, pulse=pulse)
+        else:
+            play_gate(timeline, recorder, waveform, start_s, step_times(edges_s, p.step_s))
+
+
+def _play_timed(
+    p: PulseTrain,
+    train: Pulses,
+    meter: LoopMeter | None,
+    gate: VoltageSource,
+    clock: Clock,
+    recorder: Recorder,
+    schedule: Schedule,
+) -> None:
+    """Fast pulses go to the instrument in bursts. Slower ones go singly, with loops between."""
+    width_s, period_s, count = train.width_s, train.period_s, len(train.levels_v)
+    single_s = width_s + min(width_s, (period_s - width_s) / 2)
+    if meter:
+        meter.check_interval(period_s - single_s - _HANDOVER_S)
+    if period_s >= single_s + _HANDOVER_S:
+        size, played_s, handover_s = 1, single_s, 0.0
+    else:
+        size, played_s, handover_s = _BURST_PULSES, period_s, _HANDOVER_S
+    bursts = [train.levels_v[first : first + size] for first in range(0, count, size)]
+    durations_s = [period_s * len(burst) + handover_s for burst in bursts]
+    between_loops = max(1, round((p.loop_interval_s or 0) / period_s))
+    for number, start_s in each_start(schedule, clock, durations_s):
+        clock.wait_until(start_s)
+        levels_v = bursts[number]
+        rises_s = clock.now() + period_s * np.arange(len(levels_v))
+        current_a, compliance, overflow = gate.play_pulses(Pulses(levels_v, width_s, played_s))
+        # Each fall gets a row too, so that a row's level always holds until the next row.
+        recorder.extend(
+            "gate",
+            time_s=_alternating(rises_s, rises_s + width_s),
+            gate_v=_alternating(levels_v, 0.0),
+            current_a=_alternating(current_a, np.nan),
+            compliance=_alternating(compliance, False),
+            overflow=_alternating(overflow, False),
+        )
+        if meter and number % between_loops == 0:
+            meter.measure(0.0, pulse=number)
+
+
+def _alternating(first: Array, second: Array | float) -> Array:
+    return np.stack(np.broadcast_arrays(first, second), axis=1).ravel()
