@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -24,7 +24,7 @@ class RingArray:
     """A RotatedPhysics. It changes only while it is driven, so the time of a reading is unused."""
 
     def __init__(self, model: RingSim, seed: int, state: Mapping[str, Array] | None) -> None:
-        self._model, self._seed = model, seed
+        self._seed = seed
         shape = (model.rows, model.columns)
         rng = np.random.default_rng(seed)
         pristine: Mapping[str, Array] = {
@@ -44,17 +44,18 @@ class RingArray:
         self._disorder = state["disorder"]
         self._lattice = _lay_out(model, self._disorder, rng)
         self._lattice.counters[:2] = state["direction"], state["draws"]
-        self._rings = _grid(self._lattice, self._lattice.rings)
         vortices = np.where(state["chirality"] > 0, kernel.ANTICLOCKWISE, kernel.CLOCKWISE)
         walls = state["head"] + 16 * state["tail"].astype(np.int64)
-        self._rings[:] = np.where(state["chirality"] == 0, walls, vortices)
+        rings = np.where(state["chirality"] == 0, walls, vortices)
+        _grid(self._lattice, self._lattice.rings)[:] = rings
+        self._chances = lru_cache(maxsize=4)(partial(_chances, model))
 
     def rotate(self, rotation: Rotation) -> Mapping[str, Floats]:
         """With zones, `dwp_zone0`, `mx_zone0` and so on follow the outputs of the whole array."""
         amplitudes_mt, names, outputs = self._prepare(rotation.amplitudes_mt)
         kernel.rotate(
             self._lattice,
-            _chances(self._model, 1 / (16 * rotation.frequency_hz)),
+            self._chances(1 / (16 * rotation.frequency_hz)),
             amplitudes_mt,
             4 * rotation.quarter_turns * rotation.sense,
             np.array(rotation.resets, np.int64),
@@ -69,7 +70,7 @@ class RingArray:
         if len(directions) != len(amplitudes_mt):
             raise InputError("give one direction for each amplitude")
         amplitudes_mt, names, outputs = self._prepare(amplitudes_mt)
-        chances = _chances(self._model, dwell_s)
+        chances = self._chances(dwell_s)
         kernel.apply(self._lattice, chances, amplitudes_mt, np.array(directions, np.int64), outputs)
         return {name: outputs[row] for row, name in enumerate(names)}
 
@@ -102,11 +103,8 @@ class RingArray:
             "vortices_anticlockwise": chirality > 0,
             "vortices_clockwise": chirality < 0,
         }
-        counts = {name: np.count_nonzero(rings) for name, rings in states.items()}
-        return {
-            name: float(value)
-            for name, value in (*zip(_OUTPUTS, outputs, strict=True), *counts.items())
-        }
+        counts = {name: float(rings.sum()) for name, rings in states.items()}
+        return dict(zip(_OUTPUTS, map(float, outputs), strict=True)) | counts
 
     def image(
         self, time_s: float, exposure_s: float, shape: tuple[int, int], region: Region
@@ -129,7 +127,7 @@ class RingArray:
 
     def _walls(self) -> tuple[Array, Array, Array]:
         """Each ring's two sites (-1 in a vortex) and chirality (1 anticlockwise, 0 with walls)."""
-        rings = self._rings
+        rings = _grid(self._lattice, self._lattice.rings)
         chirality = (rings == kernel.ANTICLOCKWISE).astype(np.int8) - (rings == kernel.CLOCKWISE)
         head, tail = np.where(chirality == 0, np.array([rings & 15, rings >> 4], np.int8), -1)
         return head, tail, chirality
@@ -140,7 +138,6 @@ def _output_names(zones: int) -> tuple[str, ...]:
     return _OUTPUTS + tuple(f"{name}_zone{zone}" for zone in range(zones) for name in _OUTPUTS)
 
 
-@lru_cache(maxsize=8)
 def _chances(model: RingSim, dwell_s: float) -> Array:
     """The kernel's table. It has a second part only if facing walls have a barrier of their own."""
     sines = np.sin(np.arange(8) * np.pi / 8)

@@ -61,7 +61,7 @@ class Lattice(NamedTuple):
     """Shape (3, places): the rings after `_move`, and the sites that their two walls left."""
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True)
 def rotate(
     lattice: Lattice,
     chances: Array,
@@ -76,20 +76,20 @@ def rotate(
     reset = 0
     for index in range(len(amplitudes_mt)):
         while reset < len(resets) and resets[reset] <= index:
-            _hold(lattice, chances, saturation_mt, np.int64(NORTH), 16 if turn > 0 else -16)
+            _hold(lattice, chances, saturation_mt, NORTH, 16 if turn > 0 else -16)
             reset += 1
         _hold(lattice, chances, amplitudes_mt[index], lattice.counters[0], turn)
         _read(lattice, outputs, index)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True)
 def apply(
     lattice: Lattice, chances: Array, amplitudes_mt: Floats, directions: Ints, outputs: Floats
 ) -> None:
     """Hold each row of amplitudes along its direction for one step."""
     _check(amplitudes_mt)
     for index in range(len(amplitudes_mt)):
-        _hold(lattice, chances, amplitudes_mt[index], directions[index] - 1, np.int64(1))
+        _hold(lattice, chances, amplitudes_mt[index], directions[index] - 1, 1)
         _read(lattice, outputs, index)
 
 
@@ -187,13 +187,13 @@ def _move(lattice: Lattice, direction: int, facing_differs: bool) -> None:
     start, stop = _zone(lattice, 0, 1)
     for place in range(start, stop, LANES):
         ring, sides = load(lattice.rings, place), load(lattice.sides, place)
-        head, tail = ring & 15, ring >> 4
         holding = sides & (
             _holding(lattice, place, EAST, direction, facing_differs)
             | _holding(lattice, place, NORTH, direction, facing_differs)
             | _holding(lattice, place, WEST, direction, facing_differs)
             | _holding(lattice, place, SOUTH, direction, facing_differs)
         )
+        head, tail = ring & 15, ring >> 4
         new_head, head_forward, head_met = _slide(head, tail, direction, sides, holding)
         new_tail, tail_forward, tail_met = _slide(tail, new_head, direction ^ 8, sides, holding)
 
@@ -208,7 +208,7 @@ def _move(lattice: Lattice, direction: int, facing_differs: bool) -> None:
 
 @_helper
 def _neighbour(lattice: Lattice, place: int, side: int) -> int:
-    stride = 1 if side == EAST or side == WEST else lattice.columns
+    stride = lattice.columns if side & 4 else 1
     return place + stride if side < WEST else place - stride
 
 
@@ -216,7 +216,7 @@ def _neighbour(lattice: Lattice, place: int, side: int) -> int:
 def _holding(
     lattice: Lattice, place: int, side: int, direction: int, facing_differs: bool
 ) -> Lanes:
-    """The bit of `side`, for the rings whose junction there holds a wall in this step."""
+    """The bit of `side`, for the rings whose junction there would hold a wall in this step."""
     neighbour = _neighbour(lattice, place, side)
     axis, junction = side >> 2 & 1, place if side < WEST else neighbour
     holds = load(lattice.holds[0, axis], junction)
@@ -225,7 +225,7 @@ def _holding(
         faced = (other & 15 == side ^ 8) | (other >> 4 == side ^ 8)
         holds = np.where(faced, load(lattice.holds[1, axis], junction), holds)
     angle = (direction - side) & 7
-    return np.where(holds & 1 << angle != 0, 1 << (side >> 2), 0)
+    return np.where(holds & 1 << angle != 0, _side_bit(side), 0)
 
 
 @_helper
@@ -237,20 +237,24 @@ def _slide(
     forward = lag < 8
     to_target = np.minimum(lag, 16 - lag) & 7  # half a turn away, there is no torque
 
-    to_side = (np.where(forward, 15 - site, site - 1) & 3) + 1
-    side = np.where(forward, site + to_side, site - to_side)
-    to_junction = np.where(sides & _side_bit(side) != 0, to_side, to_side + 4)
+    # From either hand, two sides can lie on the way. The first to stop the wall leaves it `short`
+    # of its target. Any junction stops a wall that arrives, but only some hold one that is there.
+    short = to_target & 0
+    for further in range(0, 8, 4):
+        behind, ahead = further + (target - 1 & 3) + 1, further + 4 - (target & 3)
+        gap = np.where(forward, behind, ahead)
+        bit = np.where(forward, _side_bit(target - behind), _side_bit(target + ahead))
+        stops = np.where(to_target == gap, holding, sides) & bit != 0
+        short = np.where(stops & (to_target >= gap), gap, short)
 
-    held = (site & 3 == 0) & (holding & _side_bit(site) != 0)
-    distance = np.where(held, 0, np.minimum(to_target, to_junction))
+    distance = to_target - short
     to_other = np.where(forward, other - site, site - other) & 15
     return np.where(forward, site + distance, site - distance) & 15, forward, distance >= to_other
 
 
 @_helper
-def _side_bit(site: Lanes) -> Lanes:
-    bit = np.where(site & 4 != 0, 2, 1)
-    return np.where(site & 8 != 0, bit << 2, bit)
+def _side_bit(side: int) -> int:
+    return 1 << (side >> 2 & 3)
 
 
 @_helper
@@ -271,7 +275,7 @@ def _nucleate(lattice: Lattice, direction: int) -> None:
 def _seed(lattice: Lattice, place: int, side: int, direction: int, otherwise: Lanes) -> Lanes:
     """The rings as the neighbour on one side would seed them, were they vortices."""
     neighbour = _neighbour(lattice, place, side)
-    joined = load(lattice.sides, place) & 1 << (side >> 2) != 0
+    joined = load(lattice.sides, place) & _side_bit(side) != 0
     by_head = joined & (load(lattice.moved[1], neighbour) == side ^ 8)
     by_tail = joined & (load(lattice.moved[2], neighbour) == side ^ 8)
     seeded = np.where(by_head, side | _runs_to(side, direction ^ 8) << 4, otherwise)
@@ -298,7 +302,7 @@ def _read(lattice: Lattice, outputs: Floats, index: int) -> None:
 @_helper
 def measure(rings: Array, start: int, stop: int) -> tuple[float, float, float]:
     """DWP, Mx and My. A ring's magnetisation is half the vector from its tail to its head."""
-    with_walls, mx, my = 0, 0.0, 0.0
+    with_walls, mx, my = np.intp(0), 0.0, 0.0
     for place in range(start, stop, LANES):
         inside = load(_LANE_NUMBERS, 0) < min(stop - place, LANES)
         ring = np.where(inside, load(rings, place), ANTICLOCKWISE)

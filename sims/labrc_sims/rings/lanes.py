@@ -43,14 +43,14 @@ def store_bits(array: Array, start: int, flags: Lanes) -> None:
     array[start : start + 8] = np.packbits(flags, bitorder="little")
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self, dtype: types.Type) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 
 
 @register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
@@ -85,7 +85,7 @@ def _spread(context: Any, builder: Any, kinds: Any, values: Any) -> list[ir.Valu
 
 
 def _binary(function: Any, emit: Callable[..., ir.Value], result: Any = None) -> None:
-    def infer(a: types.Type, b: types.Type) -> types.Type:
+    def infer(a: types.Type, b: types.Type) -> types.Type | None:
         if isinstance(a, _LanesType) or isinstance(b, _LanesType):
             return result or _lanes_among((a, b))
         return None
@@ -142,8 +142,9 @@ def _count_nonzero(context: Any, builder: Any, signature: Any, values: Any) -> i
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:
-    vector = context.get_value_type(signature.return_type)
-    return builder.load(_pointer(context, builder, signature.args[0], *values, vector), align=1)
+    (array, start), vector = values, context.get_value_type(signature.return_type)
+    pointer = _pointer(context, builder, signature.args[0], array, start, vector)
+    return builder.load(pointer, align=1)
 
 
 def _load_rows(context: Any, builder: Any, signature: Any, values: Any) -> ir.Value:

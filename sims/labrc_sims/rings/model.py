@@ -24,7 +24,7 @@ PRESETS = {"fitted": Preset(4e-12, 298.0, 1.0), "printed": Preset(1e-9, 293.0, 0
 
 
 class RingSim(SampleModel):
-    """The model of Vidamour et al., Nanotechnology 33, 485203 (2022)."""
+    """The model of Vidamour et al., with the rules that docs/ringsim.md spells out."""
 
     limits: ClassVar[Limits] = Limits(rotating_field_mt=50.0)
 
