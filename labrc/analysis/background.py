@@ -13,8 +13,8 @@ _HALF_WIDTHS = np.array([0.05, 0.12, 0.28, 0.55])
 _SQUARE = 0.2  # the widest that leaves the rest of its branch saturated
 _SEARCH_POINTS = 100
 
-# A background is the first so many of: 1, field, time, field², time², time³ and so on.
-_LINEAR, _CURVED, _SMOOTH, _WANDERING = 3, 5, 6, 12
+# A background is the first so many of: 1, field, time, field², time², step, time³ and so on.
+_LINEAR, _CURVED, _SMOOTH, _WANDERING = 3, 5, 7, 13
 _FIRM_HEIGHT = 0.05
 _CLOSE_FIT = 0.015  # a misfit below this share of the saturated signal changes nothing
 
@@ -32,9 +32,13 @@ class Levels:
 
 
 def background_shapes(field: Floats, count: int = _SMOOTH) -> Floats:
-    """Rows that can make up a background, simplest first. The optics add field and its square."""
+    """Rows that can make up a background, simplest first.
+
+    The optics add the field and its square, and a signal that lags the field adds its step.
+    """
     drift = _drift_shapes(len(field))
-    return np.vstack([drift[0], field, drift[1], field**2, drift[2 : count - 2]])
+    step = np.concatenate([[0.0], field[1:] - field[:-1]])
+    return np.vstack([drift[0], field, drift[1], field**2, drift[2], step, drift[3:]])[:count]
 
 
 def find_levels(field: Floats, signal: Floats, rising: Bools, noise: float) -> Levels | None:
@@ -44,7 +48,7 @@ def find_levels(field: Floats, signal: Floats, rising: Bools, noise: float) -> L
     drift. Any other is saturated only towards the ends of the sweep, and gets a simple one.
     """
     # A record that starts mid-branch may start on a virgin curve, which must not pass for drift.
-    shapes = background_shapes(field, _SMOOTH if rising[0] == rising[-1] else _WANDERING)
+    shapes = background_shapes(field, _CURVED if rising[0] == rising[-1] else _WANDERING)
     down, up, half_width = _switches(field, signal, rising, shapes[:_SMOOTH])
     beyond = field - np.where(rising, up, down)
     low, high = min(down, up), max(down, up)
@@ -105,7 +109,6 @@ def _fit(
     count = int(saturated.sum())
     if count < 6 or abs(state[saturated].sum()) > count - 4:
         return None
-    ends_only = len(shapes) == _CURVED
     design = np.vstack([state, shapes[: max(_LINEAR, count // 4)]])
     # One factorisation holds the fits of all sizes. The ridge settles shapes that coincide.
     points = np.vstack([design, signal])[:, saturated]
@@ -119,8 +122,8 @@ def _fit(
     misfits = np.sqrt(squares / (count - sizes - 1)) / (np.abs(weights[:, 0]) + 1e-12)
     height_errors = misfits * np.sqrt(np.cumsum(inverse[:, 0] ** 2))
 
-    # From the ends alone, a slow approach to saturation passes for a curve. Ask for strong proof.
-    penalty = np.log(4) / 2 if ends_only else 2 * np.log(count) / count
+    # A slow approach to saturation can pass for a simple curve, so that takes strong proof.
+    penalty = np.log(4) / 2 if len(shapes) == _CURVED else 2 * np.log(count) / count
     costs = np.log(squares) + penalty * sizes
     costs[:_LINEAR] = np.inf
     # A background that is free enough to mimic the switch leaves its height undetermined.

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,9 +25,9 @@ _QUOTED_CELL = re.compile(r'(?<![^\n,;\t])"(?:[^"]|""){0,1000}"(?![^\n,;\t])')
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 _UNIT = re.compile(
-    r"([kMmµμunp]?(T|Oe|G|A|V|s|K|Hz|m|g|W|emu|[Oo]hms?|Ω|rad|deg)|cm|min|h|sec|°C?|%"
+    r"([kMmμunp]?(T|Oe|G|A|V|s|K|Hz|m|g|W|emu|[Oo]hms?|Ω|rad|deg)|cm|min|h|sec|°C?|%|-"
     r"|(?i:tesla|gauss|oersted|volts?|counts?|a\.? ?u\.?|arb\.? ?(u\.?|units?)?))"
-    r"(\^?[-\d²³]+)?([/*·].+)?"
+    r"(\^?[-−\d]+)?([/*·].+)?"
 )
 _HEADER_LINES = 6  # names, units, comments and rules may all stand above the data
 
@@ -46,6 +47,7 @@ class Grid:
     units: list[str]
     rows: list[list[str]]
     line_numbers: list[int]
+    has_decimal_commas: bool
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ def find_grid(text: str) -> Grid:
     for line in lines:
         line_numbers.append(number)
         number += 1 + line.count("\r")
-    return Grid(header, units, rows, [line_numbers[index] for index in indices])
+    commas = separator != "," and any("0,0" in shapes[index] for index in indices)
+    return Grid(header, units, rows, [line_numbers[index] for index in indices], commas)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -209,7 +212,7 @@ def _is_labelled(line: str) -> bool:
 
 def _names(line: str, layout: _Layout) -> list[str]:
     """The line as one name a column, or nothing. Headers often have a separator of their own."""
-    line = line.lstrip("#%/! ")
+    line = unicodedata.normalize("NFKC", line).lstrip("#%/! ")
     if layout.width == 1:
         return [line.strip(' \t",;')]
     splits = [_split(line, separator) for separator in (layout.separator, *SEPARATORS)]
@@ -250,7 +253,7 @@ def _header(above: Sequence[str], layout: _Layout) -> tuple[list[str], list[str]
         candidates = [names for line in reversed(lines) if (names := _names(line, layout))]
         for units, names in pairwise(candidates):
             if _are_units(units):
-                return names, [unit.strip("()[] ") for unit in units]
+                return names, [unit.strip("()[]- ") and unit.strip("()[] ") for unit in units]
         if candidates and not any(map(NUMBER.fullmatch, candidates[0][1:2])):
             return candidates[0], []
     return [], []

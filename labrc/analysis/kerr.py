@@ -18,7 +18,7 @@ from labrc.analysis.sweeps import despiked
 from labrc.arrays import Array, Bools, Floats
 from labrc.errors import InputError
 
-_MIN_FRAMES = 16
+_MIN_FRAMES = 12
 _MAX_CUBE = 50_000_000  # values held for the map; a larger stack is binned as it is read
 
 Box = tuple[int, int, int, int]  # x, y, width and height, in pixels of the first frame

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labrc.analysis.background import Levels, find_levels
-from labrc.analysis.sweeps import Cycle, cycles, despiked, noise_level, running_median
+from labrc.analysis.sweeps import (
+    Cycle,
+    cycles,
+    despiked,
+    despiked_signal,
+    noise_level,
+    running_median,
+)
 from labrc.arrays import Floats, Ints
 from labrc.errors import InputError
 
@@ -100,7 +107,7 @@ def analyse_loop(field: ArrayLike, signal: ArrayLike) -> LoopResult:
         kept = kept[despiked(field[kept], least=0.25) == field[kept]]
     if len(kept) < _MIN_POINTS or not np.ptp(field[kept]):
         return _flagged("no-sweep", corrected)
-    field, signal = field[kept], _scaled(despiked(signal[kept], least=0.03))
+    field, signal = field[kept], _scaled(despiked_signal(field[kept], signal[kept]))
 
     outcomes: list[_Measured | str] = []
     for cycle in cycles(field):

@@ -152,7 +152,8 @@ def _first_choices(columns: list[Column]) -> list[Column]:
 
 def _unit(column: Column) -> str | None:
     """The stated unit, or one that ends the name, as in `field_mT` and `H in kA/m`."""
-    suffix = re.fullmatch(r".+?[\s_,/]+(k?A/c?m|[^\s_,/]+)", column.name)
+    suffix = re.fullmatch(r".+?(?:\s+in\s+|[_,/]\s*)(k?A/c?m|[^\s_,/]+)", column.name)
+    suffix = suffix or re.fullmatch(r".+\s([^\s]{2,})", column.name)  # "Field T" may be no tesla
     return column.unit or (suffix[1] if suffix and _mt_per(suffix[1]) else None)
 
 

@@ -44,13 +44,16 @@ def despiked(values: Floats, least: float) -> Floats:
     A running median leaves steps as they are, so the switch stays sharp.
     """
     smooth = running_median(values, 2)
-    changes = np.abs(values[1:] - values[:-1])
-    limit = max(5 * median(changes), least * (smooth.max() - smooth.min()))
-    spikes = np.abs(values - smooth) > limit
-    if spikes.any():
-        # Where the steps are coarse, the tip of a slope is no spike.
-        spikes &= np.abs(values - smooth) > 3 * running_median(np.append(changes, changes[-1]), 4)
-    return np.where(spikes, smooth, values)
+    limit = max(5 * median(np.abs(values[1:] - values[:-1])), least * (smooth.max() - smooth.min()))
+    return np.where(np.abs(values - smooth) > limit, smooth, values)
+
+
+def despiked_signal(field: Floats, signal: Floats) -> Floats:
+    """Despike with the typical slope set aside: it would hide spikes and make one of each turn."""
+    steps, changes = field[1:] - field[:-1], signal[1:] - signal[:-1]
+    long = np.abs(steps) >= 0.9 * np.abs(steps).mean()
+    trend = median(changes[long] / steps[long]) * field
+    return despiked(signal - trend, least=0.03) + trend
 
 
 def running_median(values: Floats, reach: int) -> Floats:

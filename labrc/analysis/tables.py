@@ -17,7 +17,7 @@ MAX_BYTES = 100_000_000
 
 _NAME_AND_UNIT = re.compile(r"(.*?\S)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\s/\s*(\S+))")
 _GROUPING = str.maketrans("", "", " '\xa0\u202f")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.]\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Column:
     path: Path = field(repr=False)
     cells: tuple[str, ...] = field(repr=False)
     line_numbers: list[int] = field(repr=False)
+    beside_decimal_commas: bool = field(repr=False)
 
     @cached_property
     def text(self) -> list[str]:
@@ -48,6 +49,8 @@ class Column:
         joined = "\n".join(self.cells)
         if "," in joined:
             joined = self._with_decimal_points(joined)
+        elif self.beside_decimal_commas:
+            self._refuse_if_grouped(".")
         cells = joined.split("\n")
         try:
             if "_" not in joined:  # Python would read 1_0 as ten
@@ -70,14 +73,16 @@ class Column:
         if re.search(r"\.\d{3},", joined):
             return joined.replace(".", "").replace(",", ".")
         # 1,250 is a decimal beside 0,750 or 2,5. Beside 750 or 2.5 it may be a thousand and more.
-        if "." in joined or joined.count(",") < len(self.cells):
-            commas = [row for row, cell in enumerate(self.text) if "," in cell]
-            bare = any(re.fullmatch(r"[-+]?(\d{2,3}|\d*\.\d+)", cell) for cell in self.text)
-            if bare and all(_GROUPED.fullmatch(self.text[row]) for row in commas):
-                raise self._refusal(
-                    commas[0], "could have a decimal comma or a thousands separator"
-                )
+        if ("." in joined or joined.count(",") < len(self.cells)) and any(
+            re.fullmatch(r"[-+]?(\d{2,3}|\d*\.\d+)", cell) for cell in self.text
+        ):
+            self._refuse_if_grouped(",")
         return joined.replace(",", ".")
+
+    def _refuse_if_grouped(self, mark: str) -> None:
+        rows = [row for row, cell in enumerate(self.text) if mark in cell]
+        if rows and all(_GROUPED.fullmatch(self.text[row]) for row in rows):
+            raise self._refusal(rows[0], "could hold a decimal mark or a thousands separator")
 
     def _refusal(self, row: int, problem: str) -> InputError:
         return InputError(
@@ -150,9 +155,19 @@ def read_table(path: str | Path) -> Table:
     for index, column_cells in enumerate(cells):
         label = "".join(grid.header[index : index + 1]) or str(index + 1)
         name, unit = label, "".join(grid.units[index : index + 1])
-        if not unit and (parts := _NAME_AND_UNIT.fullmatch(label)):
-            name, unit = parts[1], (parts[2] or parts[3] or parts[4] or "").strip()
-        columns.append(Column(label, name, unit or None, path, column_cells, grid.line_numbers))
+        if parts := _NAME_AND_UNIT.fullmatch(label):
+            name, unit = parts[1], unit or (parts[2] or parts[3] or parts[4] or "").strip()
+        columns.append(
+            Column(
+                label,
+                name,
+                unit or None,
+                path,
+                column_cells,
+                grid.line_numbers,
+                grid.has_decimal_commas,
+            )
+        )
     return Table(path, tuple(columns), bool(grid.header))
 
 
