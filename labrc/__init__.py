@@ -1,1 +1,52 @@
 """Instrument control and acquisition for physical reservoir computing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from labrc.api import resume as resume
+    from labrc.api import run as run
+    from labrc.bench.capabilities import Camera as Camera
+    from labrc.bench.capabilities import Pulses as Pulses
+    from labrc.bench.capabilities import Readout as Readout
+    from labrc.bench.capabilities import Region as Region
+    from labrc.bench.capabilities import RotatingField as RotatingField
+    from labrc.bench.capabilities import Rotation as Rotation
+    from labrc.bench.capabilities import Steps as Steps
+    from labrc.bench.capabilities import SweptField as SweptField
+    from labrc.bench.capabilities import Timeline as Timeline
+    from labrc.bench.capabilities import VoltageSource as VoltageSource
+    from labrc.bench.clock import Clock as Clock
+    from labrc.errors import InputError as InputError
+    from labrc.errors import RunError as RunError
+    from labrc.recipes.parameters import Drives as Drives
+    from labrc.recipes.parameters import Parameters as Parameters
+    from labrc.recipes.parameters import UserPath as UserPath
+    from labrc.recipes.protocol import Recorder as Recorder
+    from labrc.recipes.protocol import Schedule as Schedule
+    from labrc.recipes.protocol import protocol as protocol
+    from labrc.store.run import Run as Run
+    from labrc.store.run import open as open
+
+# Loaded on first use, so that the command line starts quickly.
+_NAMES = {
+    "api": "resume run",
+    "bench.capabilities": "Camera Pulses Readout Region RotatingField Rotation Steps SweptField"
+    " Timeline VoltageSource",
+    "bench.clock": "Clock",
+    "errors": "InputError RunError",
+    "recipes.parameters": "Drives Parameters UserPath",
+    "recipes.protocol": "Recorder Schedule protocol",
+    "store.run": "Run open",
+}
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'labrc' has no attribute '{name}'")
+    return getattr(import_module(f"labrc.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

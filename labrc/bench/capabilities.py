@@ -12,9 +12,12 @@
 Every call blocks until it is done, and raises LimitError or InstrumentError if it cannot be.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
 
 from labrc.arrays import Bools, Floats, Ints, Pixels
 
@@ -87,6 +90,17 @@ class Rotation:
         """A reset takes one whole turn at `saturation_mt`."""
         turns = len(self.amplitudes_mt) * self.quarter_turns / 4 + len(self.resets)
         return turns / self.frequency_hz
+
+    @property
+    def slew_mt_per_s(self) -> float:
+        """The fastest that the field moves, as it turns and takes a new amplitude in 1/16 turn."""
+        amplitudes_mt = self.amplitudes_mt
+        before_mt = np.concatenate([amplitudes_mt[:1], amplitudes_mt[:-1]])
+        before_mt[self.resets] = amplitudes_mt[self.resets]
+        around, outward = np.maximum(amplitudes_mt, before_mt), amplitudes_mt - before_mt
+        mt_per_turn = math.sqrt(((math.tau * around) ** 2 + (16 * outward) ** 2).max())
+        resetting = math.tau * self.saturation_mt if len(self.resets) else 0.0
+        return self.frequency_hz * max(mt_per_turn, resetting)
 
 
 class RotatingField(Protocol):

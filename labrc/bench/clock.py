@@ -14,6 +14,9 @@ _SPIN_S = 0.001
 class Clock(ABC):
     """Seconds since the run began."""
 
+    speed = 1.0
+    """How many of its seconds pass in a real one."""
+
     @abstractmethod
     def now(self) -> float: ...
 

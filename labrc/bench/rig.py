@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeVar
 
+from pydantic import Field
+
 from labrc.bench.clock import Clock
 from labrc.bench.devices import Description, Device, StepPlayer
 from labrc.bench.limits import Limits, Trips
@@ -25,6 +27,8 @@ class Wiring:
     """The stricter of the rig's and the sample's."""
     physics: Physics | None = None
     """The simulated sample. Hardware has none."""
+    rescue: bool = field(default=False, kw_only=True)
+    """Whether the link is opened only to make the outputs safe, after whatever held it before."""
     on_close: ExitStack = field(default_factory=ExitStack)
     """Unwound after the outputs are safe: the place to close a link."""
     _shared: dict[str, Any] = field(default_factory=dict)
@@ -56,6 +60,16 @@ class Driver(Parameters):
         return ()
 
 
+class Guardianship(Parameters):
+    """The `[guardian]` table: the process that makes hardware safe if the runner cannot."""
+
+    enabled: bool = True
+    hang_s: float = Field(default=30.0, ge=1)
+    """A runner that reaches no wait for this long is taken to be hung, and is ended."""
+    keep_trying_s: float = Field(default=86_400.0, ge=0)
+    """How long to go on trying an instrument that cannot be reached."""
+
+
 @dataclass(frozen=True)
 class Rig:
     """Entry point `labrc.rigs` gives a function from a SampleModel to one of these."""
@@ -69,6 +83,7 @@ class Rig:
     """Called before any driver connects, for instance to start emulators."""
     player: Callable[[Wiring, Mapping[str, Device]], StepPlayer] | None = None
     """Called once the drivers are connected, if the rig can play steps in bulk."""
+    guardian: Guardianship | None = None
 
     def describe(self, limits: Limits) -> dict[str, Description]:
         return {role: driver.describe(role, limits) for role, driver in self.drivers.items()}

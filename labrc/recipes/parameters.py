@@ -1,8 +1,7 @@
 """The frozen model behind every table that a user writes: recipes, rigs and samples."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -14,8 +13,9 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
+from pydantic.fields import FieldInfo
 
-from labrc.errors import InputError
+from labrc.errors import InputError, suggestion
 from labrc.recipes.units import magnitude, unit_of
 
 
@@ -90,7 +90,8 @@ def problems(model: type[BaseModel], error: ValidationError) -> dict[str, str]:
         key = ".".join(str(part) for part in item["loc"])
         reason = item["msg"].removeprefix("Value error, ")
         if item["type"] == "extra_forbidden":
-            sentence = f"unknown key '{key}'{suggestion(key, dotted_keys(model))}"
+            known = [name for name, _, _ in dotted_fields(model)]
+            sentence = f"unknown key '{key:.60}'{suggestion(key[:60], known)}"
         elif item["type"] == "missing":
             sentence = f"{key} is missing"
         elif not key or isinstance(item["input"], Mapping):
@@ -101,21 +102,15 @@ def problems(model: type[BaseModel], error: ValidationError) -> dict[str, str]:
     return found
 
 
-def dotted_keys(model: type[BaseModel]) -> list[str]:
-    """Every key that `--set` accepts for this model."""
-    keys: list[str] = []
+def dotted_fields(
+    model: type[BaseModel], defaults: BaseModel | None = None
+) -> Iterator[tuple[str, FieldInfo, Any]]:
+    """Every key that `--set` accepts for this model, with its field and its default."""
     for name, field in model.model_fields.items():
-        inner = field.annotation
+        own = None if field.is_required() else field.get_default(call_default_factory=True)
+        default, inner = getattr(defaults, name, own), field.annotation
         if isinstance(inner, type) and issubclass(inner, BaseModel):
-            keys += [f"{name}.{key}" for key in dotted_keys(inner)]
+            for key, inner_field, value in dotted_fields(inner, default):
+                yield f"{name}.{key}", inner_field, value
         else:
-            keys.append(name)
-    return keys
-
-
-def suggestion(word: str, known: list[str]) -> str:
-    """The end of a sentence about an unknown word: the nearest known one, or all of them."""
-    near = get_close_matches(word.lower(), known, n=1) or [
-        key for key in known if key.endswith(f".{word}")
-    ]
-    return f" (did you mean '{near[0]}'?)" if near else f" (known: {', '.join(known) or 'none'})"
+            yield name, field, default

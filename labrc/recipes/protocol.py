@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 
 from labrc.arrays import Array
 from labrc.bench.devices import ROLES
-from labrc.errors import InputError
-from labrc.recipes.parameters import Parameters, suggestion
+from labrc.errors import InputError, suggestion
+from labrc.recipes.parameters import Parameters
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -36,7 +36,7 @@ _QUANTITY = re.compile(
 
 def unit_of(name: str) -> str:
     """The unit that a parameter's or column's name states, or "" if it states none."""
-    return next((unit for suffix, unit in _SUFFIXES.items() if name.endswith(suffix)), "")
+    return _SUFFIXES.get(_suffix(name), "")
 
 
 def magnitude(text: str, unit: str) -> float:
@@ -63,3 +63,14 @@ def _registry() -> Any:
     import pint
 
     return pint.UnitRegistry()
+
+
+def label_of(name: str) -> str:
+    """`coercivity_mt` as "coercivity (mT)"."""
+    suffix = _suffix(name)
+    words = name.removesuffix(suffix).replace("_", " ")
+    return f"{words} ({_SUFFIXES[suffix]})" if suffix else words
+
+
+def _suffix(name: str) -> str:
+    return next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), "")

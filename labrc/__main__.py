@@ -1,0 +1,3 @@
+from labrc.cli.app import main
+
+main()

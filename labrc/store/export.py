@@ -1,0 +1,58 @@
+"""Streams as CSV."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from labrc.arrays import Array
+from labrc.errors import InputError
+from labrc.store.layout import FRAME
+from labrc.store.run import Run, Stream
+
+_ROWS_AT_ONCE = 50_000
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def export(run: Run, out: Path | None = None, streams: Sequence[str] = ()) -> list[Path]:
+    """Write a CSV file per stream, into the folder `out` or beside the run. Frames are left out.
+
+    For a single stream, `out` may be the CSV file itself.
+    """
+    chosen = {name: run[name] for name in streams or run.streams}
+    if out is not None and out.suffix.lower() == ".csv":
+        if len(chosen) != 1:
+            raise InputError(
+                f"{out} can hold one stream: choose among {', '.join(chosen)} with --stream,"
+                " or name a folder"
+            )
+        paths = [out]
+    else:
+        paths = [(out or run.file.parent) / f"{run.file.stem}-{name}.csv" for name in chosen]
+    if taken := [path for path in paths if path.exists()]:
+        raise InputError(f"{taken[0]} exists, and is never overwritten")
+    for path, stream in zip(paths, chosen.values(), strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _write(path, stream)
+    return paths
+
+
+def _write(path: Path, stream: Stream) -> None:
+    names = [name for name in stream if name != FRAME]
+    with path.open("x", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_as_text, names))
+        for start in range(0, len(stream["time_s"]), _ROWS_AT_ONCE):
+            columns = (_cells(stream[name][start : start + _ROWS_AT_ONCE]) for name in names)
+            writer.writerows(zip(*columns, strict=True))
+
+
+def _cells(values: Array) -> list[object]:
+    if values.dtype.kind == "O":
+        return [_as_text(text) for text in values]
+    cells: list[object] = (values.astype(int) if values.dtype.kind == "b" else values).tolist()
+    return cells
+
+
+def _as_text(text: str) -> str:
+    """Keep a spreadsheet from running it as a formula."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
