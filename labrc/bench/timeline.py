@@ -99,9 +99,7 @@ class GuardedTimeline:
         worst = int(np.argmax(loads))
         if loads[worst] <= self._tightest:
             return
-        budget = {
-            name: float(s if np.isscalar(s) else np.take(s, worst)) for name, s in parts.items()
-        }
+        budget = {name: float(np.broadcast_to(s, loads.shape)[worst]) for name, s in parts.items()}
         if loads[worst] > 1 + 1e-6:
             listed = ", ".join(f"{name} {s * 1e3:.4g} ms" for name, s in budget.items() if s)
             raise LimitError(

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from labrc.plugins import Kind
 
 _KINDS: "tuple[Kind, ...]" = ("recipes", "samples", "rigs", "drivers")
+_WITH_SETTINGS: "tuple[Kind, ...]" = ("samples", "drivers")
 
 
 def list_(
@@ -43,8 +44,8 @@ def _list_parameters(name: str, json: bool) -> None:
     from labrc.recipes.recipe import load_draft
     from labrc.recipes.units import unit_of
 
-    kinds = [kind for kind in ("samples", "drivers") if name in plugins.installed(kind)]  # type: ignore[arg-type]
-    model = plugins.load(kinds[0], name) if kinds else load_draft(name).procedure.model  # type: ignore[arg-type]
+    kinds = [kind for kind in _WITH_SETTINGS if name in plugins.installed(kind)]
+    model = plugins.load(kinds[0], name) if kinds else load_draft(name).procedure.model
     rows = []
     for key, field, default in dotted_fields(model):
         help_text = " ".join((field.description or "").split())

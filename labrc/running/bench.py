@@ -50,7 +50,7 @@ class Bench:
             rig.prepare(self.wiring)
         for role, driver in rig.drivers.items():
             self.devices[role] = driver.connect(role, self.wiring)
-        watch = rig.trips and Watch(rig.trips, lambda message: self.log(message))
+        watch = Watch(rig.trips, lambda message: self.log(message)) if rig.trips else None
         devices: Mapping[str, Any] = self.devices
         guards: dict[str, Any] = {
             guard.role: guard(devices[guard.role], self.setup, self.clock, watch, self._touch)

@@ -141,7 +141,8 @@ def status_of(slots: "memoryview[float]") -> Status:
 def create_control(file: Path | None, rig: str, kind: str, resources: list[str]) -> Control:
     folder = Path(tempfile.mkdtemp(dir=state_folder("sessions")))
     (folder / "control").write_bytes(bytes(8 * len(Slot)))
-    control = Control(folder, this_process(), file and str(file.resolve()), rig, kind, resources)
+    name = str(file.resolve()) if file else None
+    control = Control(folder, this_process(), name, rig, kind, resources)
     with control.slots() as slots:
         slots[Slot.FRACTION] = slots[Slot.LEFT_S] = math.nan
     record = {key: value for key, value in vars(control).items() if key != "folder"}

@@ -27,7 +27,7 @@ def catching_signals(stop: Callable[[str], None]) -> Iterator[None]:
                     name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN
                 ):
                     continue
-                before = signal.signal(number, lambda *_, reason=reason: stop(reason))  # type: ignore[misc]
+                before = signal.signal(number, lambda *_, reason=reason: stop(reason))
                 restore.callback(
                     signal.signal, number, signal.SIG_DFL if before is None else before
                 )

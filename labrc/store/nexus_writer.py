@@ -95,19 +95,18 @@ def _head_for_frames(stream: str, count: int, layout: Layout) -> bytes:
     """The start of an HDF5 file whose one dataset lies just where the frames already are."""
     head = io.BytesIO()
     with h5py.File(
-        head,
-        "w",
-        alignment_threshold=FRAMES_START,
-        alignment_interval=FRAMES_START,
-        # One block holds all the metadata so far, so that none is put after the frames.
-        meta_block_size=FRAMES_START // 4,
+        head, "w", alignment_threshold=FRAMES_START, alignment_interval=FRAMES_START
     ) as file:
+        group = file.create_group(f"entry/{stream}")
+        # A group's table of names is allocated with its first, and must come before the frames.
+        group["first"] = h5py.SoftLink("/")
         creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
         creation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
         shape = (count, *layout.frame_shape)
-        frames = file.create_dataset(
-            f"entry/{stream}/{FRAME}", shape, layout.frame_dtype, dcpl=creation, fill_time="never"
+        frames = group.create_dataset(
+            FRAME, shape, layout.frame_dtype, dcpl=creation, fill_time="never"
         )
+        del group["first"]
         offset = frames.id.get_offset()
     if offset != FRAMES_START or len(head.getvalue()) > FRAMES_START:
         raise OSError(f"HDF5 {h5py.version.hdf5_version} lays out its files in an unexpected way")
