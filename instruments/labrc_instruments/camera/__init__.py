@@ -1,0 +1,1 @@
+"""Cameras through Micro-Manager, and an emulated one."""
