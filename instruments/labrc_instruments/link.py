@@ -198,6 +198,20 @@ class Link(Adapter):  # type: ignore[misc]
             raise self._lost(error) from error
         return reply
 
+    def _write_bytes(self, content: bytes, **options: object) -> None:
+        try:
+            self.connection.write_raw(content, **options)
+        except (pyvisa.Error, OSError) as error:
+            raise self._lost(error) from error
+
+    def _read_bytes(self, count: int, break_on_termchar: bool, **options: object) -> bytes:
+        try:
+            if count < 0:
+                return bytes(self.connection.read_raw(**options))
+            return bytes(self.connection.read_bytes(count, break_on_termchar=break_on_termchar))
+        except (pyvisa.Error, OSError) as error:
+            raise self._lost(error) from error
+
     def _lost(self, error: Exception) -> LinkError:
         if getattr(error, "error_code", None) == StatusCode.error_timeout:
             waited_s = self._timeout_s + self._takes_s
