@@ -18,30 +18,38 @@ _STEEPEST = 300.0
 
 
 class Kinetics(Parameters):
-    """Time constants are at 295 K. benchmarks/fit_histories.py gives the first ten values."""
+    """Time constants are at 295 K.
 
-    peak_mt: PositiveFloat = 9.17
+    benchmarks/fit_histories.py fits the first ten values to the paper's Fig. 2. The polarisation
+    and the traps are sized after its Fig. 4, and the oxide after its Fig. 3.
+    """
+
+    peak_mt: PositiveFloat = 9.376
     """The coercivity of a pristine device at its best oxidation, which is one half."""
-    peak_width: PositiveFloat = 0.1172
+    peak_width: PositiveFloat = 0.1267
     """The change of oxidation that lowers the coercivity to 1/e of its peak."""
-    rest_oxidation: float = Field(default=0.4396, gt=0, lt=1)
+    rest_oxidation: float = Field(default=0.4244, gt=0, lt=1)
     """The oxidation of the cobalt interface in a pristine device."""
-    drive_s: PositiveFloat = 70_640.0
+    drive_s: PositiveFloat = 81_580.0
     """The time constant with which a gate of 1 V oxidises or reduces the interface."""
-    relax_s: PositiveFloat = 14_100.0
+    relax_s: PositiveFloat = 30_410.0
     """The time constant with which the interface returns to rest."""
-    fill_s: PositiveFloat = 526.0
+    fill_s: PositiveFloat = 390.0
     """The time constant with which -20 V draws oxygen sideways into the store."""
-    fill_v: float = Field(default=2.218, ge=0.1)
+    fill_v: float = Field(default=2.121, ge=0.1)
     """That inflow grows as sinh(V / fill_v)."""
-    drain_s: PositiveFloat = 14_300.0
+    drain_s: PositiveFloat = 12_040.0
     """The time constant with which a gate of +1 V empties the store."""
-    store_s: PositiveFloat = 34_800.0
+    store_s: PositiveFloat = 30_060.0
     """The time constant with which the store leaks away."""
-    store_oxidation: NonNegativeFloat = 0.1055
+    store_oxidation: NonNegativeFloat = 0.2878
     """How much a full store raises the oxidation at rest."""
     store_mt: NonNegativeFloat = 40.0
     """How much a full store raises the peak."""
+    polarisation: NonNegativeFloat = 0.002
+    """The oxidation that each volt adds by shifting ions within the oxide, while it is held."""
+    polarisation_s: PositiveFloat = 300.0
+    """The time constant with which that shift follows the gate."""
     trap_s: PositiveFloat = 400_000.0
     """The time constant with which a gate of +1 V traps oxygen for good."""
     trap_mt: NonNegativeFloat = 4.0
@@ -57,12 +65,14 @@ class Kinetics(Parameters):
 
 
 class Oxygen(NamedTuple):
-    """Each is a fraction of its capacity."""
+    """The first four are fractions of their capacity."""
 
     interface: float
     store: float = 0.0
     trapped: float = 0.0
     oxide: float = 0.0
+    polarised_v: float = 0.0
+    """The gate voltage, as far as the ions within the oxide have followed it."""
 
 
 class Ions:
@@ -84,9 +94,10 @@ class Ions:
 
     @property
     def coercivity_mt(self) -> float:
-        k, (interface, store, trapped, _) = self._kinetics, self.oxygen
+        k, (interface, store, trapped, _, polarised_v) = self._kinetics, self.oxygen
         peak_mt = k.peak_mt + k.store_mt * store + k.trap_mt * trapped
-        return peak_mt * math.exp(-(((interface - 0.5) / k.peak_width) ** 2))
+        off_peak = (interface + k.polarisation * polarised_v - 0.5) / k.peak_width
+        return peak_mt * math.exp(-off_peak * off_peak)
 
     def apply(self, time_s: float, volts: float) -> None:
         """Change the gate at a time no later than the next tick."""
@@ -107,7 +118,7 @@ class Ions:
         k, pace = self._kinetics, self._pace
         up, down, wait = pace * self._positive_vs, pace * self._negative_vs, pace * self.tick_s
         inflow = pace * self._inflow_s / self._reference_inflow
-        interface, store, trapped, oxide = self.previous = self.oxygen
+        interface, store, trapped, oxide, polarised_v = self.previous = self.oxygen
 
         new_store = _exchange(store, inflow / k.fill_s, up / k.drain_s + wait / k.store_s)
         rest = min(k.rest_oxidation + k.store_oxidation * (store + new_store) / 2, 1.0)
@@ -119,6 +130,7 @@ class Ions:
             new_store,
             _exchange(trapped, up / k.trap_s, 0.0),
             _exchange(oxide, down / k.oxide_fill_s, up / k.oxide_fill_s + wait / k.oxide_s),
+            polarised_v + (polarised_v - (up - down) / wait) * math.expm1(-wait / k.polarisation_s),
         )
         self._positive_vs = self._negative_vs = self._inflow_s = 0.0
         self._ticks += 1
