@@ -28,7 +28,7 @@ class PulseStates:
     inputs: Floats
     """What the control is given: the gate voltage at each node."""
     labels: Floats
-    """NaN for a pulse that has no rows."""
+    """NaN for a pulse that has no rows, or no label."""
     usable: Bools
     filled: int
     """How many missing readings of usable pulses were interpolated."""
@@ -40,21 +40,23 @@ def pulse_states(
     gaps: Iterable[int] = (),
     cut_short: Iterable[int] = (),
     washout: int = WASHOUT_PULSES,
+    shape: tuple[int, int] | None = None,
 ) -> PulseStates:
     """Arrange the columns pulse, node, label, gate_v and coercivity_mt by pulse.
 
     A missing coercivity is interpolated within its own pulse. A pulse is not usable if it lacks
     its last row or over a quarter of its values, was cut short, or is among the `washout` pulses
-    after a gap.
+    after a gap. `shape` is the pulses and nodes that were planned, if that is known.
     """
     pulse, node = (np.asarray(columns.get(key, ()), np.int64) for key in ("pulse", "node"))
     node = node - (node.min() if len(node) else 0)
-    shape = (pulse.max(initial=-1) + 1, node.max(initial=0) + 1)
+    shape = shape or (pulse.max(initial=-1) + 1, node.max(initial=0) + 1)
     states, inputs, labels = (np.full(shape, np.nan) for _ in range(3))
     for grid, key in ((states, "coercivity_mt"), (inputs, "gate_v"), (labels, "label")):
-        grid[pulse, node] = columns.get(key, ())
+        grid[pulse, node] = columns.get(key, np.nan)
     missing = ~np.isfinite(states)
-    usable = np.isfinite(labels[:, -1]) & (missing.mean(axis=1) <= _MOST_MISSING)
+    ended = np.isin(np.arange(len(states)), pulse[node == shape[1] - 1])
+    usable = ended & (missing.mean(axis=1) <= _MOST_MISSING)
     disturbed = [*cut_short, *(gap + after for gap in gaps for after in range(washout))]
     usable &= ~np.isin(np.arange(len(usable)), disturbed)
     return PulseStates(

@@ -1,0 +1,1 @@
+"""Reservoir tasks and metrics as recipes, for the nanoring array and the magneto-ionic device."""

@@ -1,0 +1,50 @@
+"""What both samples share: the virtual nodes, their mask, and the size of a task."""
+
+import numpy as np
+from pydantic import Field
+
+from labrc.errors import InputError
+from labrc.recipes.parameters import Parameters, UserPath
+from labrc.reservoir.interface import Inputs
+from labrc.reservoir.multiplexing import Mask, MaskKind
+from labrc.store.run import Run
+
+MOST_NODES = 500
+
+
+class Masking(Parameters):
+    nodes: int = Field(default=50, ge=1, le=MOST_NODES)
+    """Virtual nodes: each input becomes this many levels of the drive."""
+    mask: MaskKind = "real"
+    """The mask's weights: binary (0 or 1), signed (-1 or 1) or real (from -1 to 1)."""
+    mask_from: UserPath | None = None
+    """Take the mask and its scaling from this run, so that its readout applies to the new one."""
+
+    def earlier_mask(self, inputs: Inputs, stream: str) -> Mask | None:
+        """The mask of `mask_from`, a run on the same kind of sample: one that has `stream`."""
+        if self.mask_from is None:
+            return None
+        run = Run(self.mask_from)
+        if "mask" not in run or stream not in run:
+            raise InputError(f"mask_from: {run.file} is not a task on this kind of sample.")
+        mask = Mask.from_columns(run["mask"])
+        wanted = (inputs.values.shape[1], self.nodes)
+        if (found := (len(mask.weights), mask.width)) != wanted:
+            raise InputError(
+                "mask_from: {} takes {} inputs to {} nodes, not {} to {}.".format(
+                    run.file, *found, *wanted
+                )
+            )
+        return mask
+
+    def check_size(self, inputs: Inputs, most_levels: int) -> None:
+        if (levels := len(inputs.values) * self.nodes) > most_levels:
+            raise InputError(
+                f"{len(inputs.values):,} inputs on {self.nodes} nodes make {levels:,} levels, and "
+                f"at most {most_levels:,} are allowed. Use fewer inputs or fewer nodes."
+            )
+
+
+def mask_rng(rng: np.random.Generator) -> np.random.Generator:
+    """A generator of its own, so that a seed gives one mask however much data was drawn."""
+    return rng.spawn(1)[0]

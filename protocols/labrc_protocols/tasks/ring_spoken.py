@@ -1,0 +1,37 @@
+"""Recognise spoken digits from a folder of WAVs with the nanoring array."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from labrc.bench.capabilities import RotatingField
+from labrc.bench.clock import Clock
+from labrc.bench.devices import Description
+from labrc.recipes.parameters import UserPath
+from labrc.recipes.protocol import Recorder, Schedule, protocol
+from labrc.reservoir.classify import Classifying, labelled_inputs, score_classes
+from labrc_protocols.tasks import figures
+from labrc_protocols.tasks.rings import DigitDrive, RingReservoir
+from labrc_protocols.tasks.speech import DigitPlace, read_spoken_digits
+
+
+class RingSpoken(Classifying, DigitDrive):
+    data: UserPath
+    """A folder of WAVs, each named by its digit, as in 7_ann_1.wav, or in a folder named so."""
+    digit_in: DigitPlace | None = None
+    """Needed only if names are ambiguous: folder, word, or 2 for each name's second number."""
+
+
+@protocol(figure=figures.task)
+def ring_spoken(
+    p: RingSpoken,
+    rotating_field: RotatingField,
+    clock: Clock,
+    recorder: Recorder,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    devices: Mapping[str, Description],
+) -> dict[str, object]:
+    rings = RingReservoir(p, rotating_field, clock, recorder, schedule, rng, devices)
+    cepstra, labels = read_spoken_digits(p.data, p.digit_in)
+    return score_classes(rings.respond(labelled_inputs(cepstra, labels, rng)), p)

@@ -1,0 +1,132 @@
+"""A folder of spoken digits as sequences of cepstral coefficients."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+import kaldi_native_fbank
+import numpy as np
+import soundfile
+import soxr
+
+from labrc.arrays import Floats
+from labrc.errors import InputError
+
+DigitPlace = int | Literal["folder", "word"]
+
+RATE_HZ = 8000
+WINDOW_MS = 50
+HOP_MS = 25
+MOST_FILES = 10_000
+LONGEST_S = 10.0
+_MOST_SAMPLES = 16_000_000
+_DIGIT_NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+# Windows this far below the loudest, in nepers of power, are silence at a recording's ends.
+_SILENCE = 9.0
+
+
+def read_spoken_digits(
+    folder: Path, digit_in: DigitPlace | None = None
+) -> tuple[list[Floats], list[str]]:
+    """The 13 MFCCs of each WAV in and below `folder`, and its digit."""
+    if not folder.is_dir():
+        raise InputError(f"data: {folder} is not a folder. Give a folder of WAVs named by digit.")
+    paths = []
+    for path in folder.rglob("*.[wW][aA][vV]"):
+        # macOS leaves a hidden "._" twin beside each file that it copies or zips.
+        if not path.name.startswith("."):
+            paths.append(path)
+        if len(paths) > MOST_FILES:
+            raise InputError(f"{folder} holds over {MOST_FILES:,} WAVs. Give a smaller folder.")
+    if not paths:
+        raise InputError(
+            f"{folder} holds no .wav files. Name each by its digit, as in 7_ann_1.wav."
+        )
+    paths.sort(key=lambda path: path.as_posix().lower())
+    digits = _digits([path.relative_to(folder) for path in paths], digit_in)
+    named = sorted(zip(digits, paths, strict=True), key=lambda pair: pair[0])
+    return [_cepstra(_sound(path)) for _, path in named], [digit for digit, _ in named]
+
+
+def _digits(paths: list[Path], digit_in: DigitPlace | None) -> list[str]:
+    """Each file's digit, by the one rule that fits every name. Two that differ are refused."""
+    readings = [_readings(path) for path in paths]
+    places = Counter(place for reading in readings for place in reading)
+    fitting = {
+        place: [reading[place] for reading in readings]
+        for place, count in places.items()
+        if count == len(paths) and digit_in in (None, place)
+    }
+    if not fitting:
+        usual = digit_in or max(places, key=places.__getitem__, default=None)
+        odd = next(path for path, found in zip(paths, readings, strict=True) if usual not in found)
+        raise InputError(
+            f"{odd}: cannot tell its digit. Start every name with it, as in 7_ann_1.wav or "
+            "seven-1.wav, or put every file in a folder named for it."
+        )
+    if len(set(fitting.get("word", ()))) > 1:
+        return fitting["word"]
+    varying = {place: digits for place, digits in fitting.items() if len(set(digits)) > 1}
+    if 1 in varying and all(re.match(r"\d(?!\d)", path.name) for path in paths):
+        varying = {place: varying[place] for place in (1, "folder") if place in varying}
+    if len(set(map(tuple, varying.values()))) > 1:
+        raise InputError(
+            f"In names such as {paths[-1]}, more than one part could be the digit. Say which, with "
+            f"{' or '.join(f'--set digit_in={place}' for place in varying)} (1 is a name's first "
+            "number)."
+        )
+    return next(iter((varying or fitting).values()))
+
+
+def _readings(path: Path) -> dict[DigitPlace, str]:
+    """Every place in a file's name that may give its digit, with that digit."""
+    numbers: dict[DigitPlace, str] = dict(enumerate(re.findall("[0-9]+", path.stem), start=1))
+    if in_folder := re.fullmatch(r"(?:digit\W?_?)?([0-9]+)", path.parent.name.lower()):
+        numbers["folder"] = in_folder[1]
+    words = set(re.findall("[a-z]+", f"{path.parent.name} {path.stem}".lower())) & set(_DIGIT_NAMES)
+    if len(words) == 1:
+        numbers["word"] = str(_DIGIT_NAMES.index(words.pop()))
+    return {place: str(int(number)) for place, number in numbers.items() if int(number) < 10}
+
+
+def _sound(path: Path) -> Floats:
+    """One channel at RATE_HZ, with no offset and a peak of 1."""
+    try:
+        with soundfile.SoundFile(path) as file:
+            rate_hz = file.samplerate
+            if file.frames > LONGEST_S * rate_hz or file.frames * file.channels > _MOST_SAMPLES:
+                raise InputError(
+                    f"{path} is too long: a spoken digit may last {LONGEST_S:g} s at most, and "
+                    f"have {_MOST_SAMPLES:,} samples."
+                )
+            channels = file.read(always_2d=True)
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{path} cannot be read as a WAV: {error.error_string}") from None
+    if not np.isfinite(channels).all():
+        raise InputError(f"{path} has samples that are not finite numbers.")
+    if len(channels) < rate_hz * WINDOW_MS / 1000:
+        raise InputError(f"{path} is shorter than one window of {WINDOW_MS} ms.")
+    # The loudest channel, since a mean would cancel two of opposite polarity.
+    sound = channels[:, channels.var(axis=0).argmax()]
+    if not np.ptp(sound):
+        raise InputError(f"{path} is silent.")
+    sound = sound - sound.mean()
+    sound /= np.abs(sound).max()
+    return sound if rate_hz == RATE_HZ else np.asarray(soxr.resample(sound, rate_hz, RATE_HZ))
+
+
+def _cepstra(sound: Floats) -> Floats:
+    """One row for each window, without the silence at each end. The first column is log energy."""
+    options = kaldi_native_fbank.MfccOptions()
+    frames = options.frame_opts
+    frames.samp_freq, frames.frame_length_ms, frames.frame_shift_ms = RATE_HZ, WINDOW_MS, HOP_MS
+    frames.dither, frames.snip_edges = 0.0, False
+    mfcc = kaldi_native_fbank.OnlineMfcc(options)
+    # Kaldi's floors are meant for samples on the scale of 16-bit integers.
+    mfcc.accept_waveform(RATE_HZ, (32767 * sound).tolist())
+    mfcc.input_finished()
+    rows = np.array([mfcc.get_frame(index) for index in range(mfcc.num_frames_ready)], float)
+    rows[:, 0] -= rows[:, 0].max()
+    heard = np.flatnonzero(rows[:, 0] > -_SILENCE)
+    return rows[heard[0] : heard[-1] + 1]
