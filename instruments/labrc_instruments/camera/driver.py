@@ -1,5 +1,6 @@
 """Any monochrome camera that Micro-Manager supports, through pymmcore-plus."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -56,12 +57,16 @@ class CameraSettings(Driver):
         )
 
     def connect(self, role: str, wiring: Wiring) -> "CoreCamera":
+        # Importing pymmcore-plus turns on every library's debug log, which slows each message.
+        level = logging.root.level
         try:
             core = self._open(wiring)
         except ModuleNotFoundError as error:
             raise InstrumentError(
                 f'the camera needs the package {error.name}: run `pip install "labrc[camera]"`'
             ) from None
+        finally:
+            logging.root.setLevel(level)
         return CoreCamera(core, self, self.describe(role, wiring.limits))
 
     @abstractmethod

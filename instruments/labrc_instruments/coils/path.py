@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from labrc.arrays import Floats
+from labrc.arrays import Floats, Ints
 from labrc.bench.capabilities import Rotation
 
 STEPS_PER_TURN = 16
@@ -57,6 +57,13 @@ class FieldPath:
         )
         field = np.where(reset & (into < 0), resetting, turning)
         return np.array([field.real, field.imag])
+
+
+def polar(fields_mt: Floats) -> tuple[Floats, Ints, Floats]:
+    """Each field's amplitude, its nearest direction, and how many steps it is from that."""
+    steps = np.arctan2(fields_mt[1], fields_mt[0]) * STEPS_PER_TURN / (2 * np.pi)
+    nearest = np.rint(steps)
+    return np.hypot(*fields_mt), nearest.astype(np.int64) % STEPS_PER_TURN, np.abs(steps - nearest)
 
 
 def _unit(direction: Floats) -> NDArray[np.complex128]:

@@ -1,8 +1,7 @@
 """The run behind `labrc calibrate`: one coil is swept, and a field probe is read."""
 
-import math
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, SerializeAsAny
@@ -13,47 +12,53 @@ from labrc.bench.clock import Clock
 from labrc.bench.devices import Description
 from labrc.bench.limits import Limits
 from labrc.bench.rig import Driver, Wiring
-from labrc.recipes.parameters import Parameters
+from labrc.recipes.parameters import Drives, Parameters
 from labrc.recipes.protocol import Recorder
 from labrc_instruments.coils.rotating import RotatingCoils, TwoCoils
 
+# The first step is this share of the others, since nothing is known of the coil yet.
+_FIRST_STEP = 0.1
+
 
 class Probing(Parameters):
-    field_mt: PositiveFloat
+    field_mt: Annotated[PositiveFloat, Drives("field")]
     """The largest field to ask for, by the rig's present calibration."""
     limit_mt: PositiveFloat
-    """The sweep stops short of a field that the probe would read as more than this."""
+    """The sweep turns back short of a field that the probe would read as more than this."""
     probe: str
     """Which of the readout's values is the probe's."""
-    mt_per_unit: float
-    """The field for a reading of 1."""
-    steps: int = Field(10, ge=2, le=1000)
+    probe_scale: float
+    """The field in mT for a reading of 1."""
+    steps: int = Field(10, ge=4, le=1000)
     """From zero to `field_mt`."""
-    wait_s: NonNegativeFloat = 0.3
+    wait_s: NonNegativeFloat = Field(0.3, le=3600)
     """For the probe to settle."""
 
 
 def calibration(
     settings: Probing, field: SweptField, readout: Readout, clock: Clock, recorder: Recorder
-) -> dict[str, object]:
+) -> None:
     """Sweep out from zero to both signs and back. The present calibration may be far off."""
-    out = np.arange(1, settings.steps + 1)
-    there_and_back = np.append(out, out[::-1] - 1) / settings.steps
-    at_zero_mt, mt_per_asked = 0.0, 0.0
-    for asked_mt in settings.field_mt * np.concatenate([[0], there_and_back, -there_and_back]):
-        if abs(at_zero_mt + mt_per_asked * asked_mt) > settings.limit_mt:
-            return {"stopped": f"asked for {asked_mt:g} mT, the coil would pass the limit"}
+
+    def measure(asked_mt: float) -> float:
         field.set_field(asked_mt)
         clock.sleep(settings.wait_s)
-        probe_mt = readout.read()[settings.probe] * settings.mt_per_unit
+        probe_mt = readout.read()[settings.probe] * settings.probe_scale
         recorder.add("probe", field_mt=asked_mt, probe_mt=probe_mt)
-        if not math.isfinite(probe_mt):
-            return {"stopped": f"asked for {asked_mt:g} mT, the probe was out of its range"}
-        if asked_mt:
-            mt_per_asked = (probe_mt - at_zero_mt) / asked_mt
-        else:
-            at_zero_mt = probe_mt
-    return {"stopped": ""}
+        return probe_mt
+
+    outward_mt = np.append(_FIRST_STEP, np.arange(settings.steps) + 1) / settings.steps
+    at_zero_mt = measure(0.0)
+    for sign in (1, -1):
+        visited_mt, mt_per_asked = [0.0], 0.0
+        for asked_mt in (sign * settings.field_mt * outward_mt).tolist():
+            # A probe that is out of its range gives NaN, which turns the sweep back as well.
+            if not abs(at_zero_mt + mt_per_asked * asked_mt) <= settings.limit_mt:
+                break
+            mt_per_asked = (measure(asked_mt) - at_zero_mt) / asked_mt
+            visited_mt.append(asked_mt)
+        for asked_mt in reversed(visited_mt[:-1]):
+            at_zero_mt = measure(asked_mt)
 
 
 class OneCoil(Driver):
@@ -64,9 +69,8 @@ class OneCoil(Driver):
     coils: SerializeAsAny[RotatingCoils]
     axis: Literal["x", "y"]
 
-    @property
-    def gain_mt_per_a(self) -> float:
-        return (self.coils.x if self.axis == "x" else self.coils.y).gain_mt_per_a
+    def current_a(self, field_mt: float) -> float:
+        return field_mt / (self.coils.x if self.axis == "x" else self.coils.y).gain_mt_per_a
 
     def describe(self, role: str, limits: Limits) -> Description:
         both = self.coils.describe("rotating_field", limits)
@@ -76,7 +80,7 @@ class OneCoil(Driver):
         return self.coils.resources()
 
     def connect(self, role: str, wiring: Wiring) -> "OneCoilField":
-        a_per_mt = np.eye(2)["xy".index(self.axis)] / self.gain_mt_per_a
+        a_per_mt = np.eye(2)["xy".index(self.axis)] * self.current_a(1.0)
         return OneCoilField(self.coils.connect("rotating_field", wiring), a_per_mt)
 
 

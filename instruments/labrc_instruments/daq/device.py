@@ -45,19 +45,26 @@ class DaqCoils(TwoCoils):
         self._outputs = [axis.channel for axis in axes]
         self._monitors = [axis.monitor or f"_{axis.channel}_vs_aognd" for axis in axes]
         self._a_per_v = np.array([axis.amplifier_a_per_v for axis in axes])
-        with self._output_task() as output, self._input_task([*settings.inputs.values()]):
-            board = output.devices[0]
-            self._identity = f"NI {board.product_type}, serial {board.serial_num:X}"
-        self.measure_currents()
+        self._open_tasks: dict[int, Task] = {}
+        # In a rescue, a fault of the inputs must not keep the outputs from being zeroed.
+        if not wiring.rescue:
+            self.snapshot()
 
     def snapshot(self) -> Mapping[str, object]:
-        return {"identity": self._identity, "currents_a": self.measure_currents().tolist()}
+        with self._output_task() as output, self._input_task([*self._settings.inputs.values()]):
+            board = output.devices[0]
+            identity = f"NI {board.product_type}, serial {board.serial_num:X}"
+        return {"identity": identity, "currents_a": self.measure_currents().tolist()}
 
     def switch_on(self) -> None:
         # The outputs have no switch.
         self.make_safe()
 
     def make_safe(self) -> None:
+        # A signal can land just as a task is to be closed, and that task still holds the outputs.
+        while self._open_tasks:
+            with suppress(Error):
+                self._open_tasks.popitem()[1].close()
         try:
             self.move_to(np.zeros(2))
         except InstrumentError:
@@ -123,7 +130,9 @@ class DaqCoils(TwoCoils):
                     written = self._write(waveform, output, written, taken + ahead)
             output.wait_until_done(timeout=_TIMEOUT_S)
         except DaqError as error:
-            generated = output.out_stream.total_samp_per_chan_generated
+            generated = f"at least {taken}"
+            with suppress(DaqError):
+                generated = str(output.out_stream.total_samp_per_chan_generated)
             raise self._error(
                 f"the rotation stopped after {generated} of {waveform.length} samples: "
                 f"{_explain(error)}"
@@ -185,8 +194,14 @@ class DaqCoils(TwoCoils):
     @contextmanager
     def _task(self) -> Iterator[Task]:
         try:
-            with self._new_task() as task:
+            task = self._new_task()
+            self._open_tasks[id(task)] = task
+            try:
                 yield task
+            finally:
+                if id(task) in self._open_tasks:
+                    task.close()
+                    del self._open_tasks[id(task)]
         except Error as error:
             raise self._error(_explain(error)) from None
 

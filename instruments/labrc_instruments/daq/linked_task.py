@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from nidaqmx.constants import AcquisitionType, RegenerationMode
@@ -25,10 +25,7 @@ class LinkedTask:
         self.regen_mode = RegenerationMode.ALLOW_REGENERATION
         self.output_buf_size = 0
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         # A task on a device that has gone can still be closed.
         with suppress(DaqError):
             self._call("close")

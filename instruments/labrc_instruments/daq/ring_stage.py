@@ -6,7 +6,7 @@ import numpy as np
 
 from labrc.arrays import Floats, Ints
 from labrc.bench.physics import RotatedPhysics
-from labrc_instruments.coils.path import STEPS_PER_TURN
+from labrc_instruments.coils.path import polar
 from labrc_instruments.coils.rotating import OutputScale
 
 AMPLIFIER_A_PER_V = 2.0
@@ -88,10 +88,3 @@ class RingStage:
         return np.array(
             [to.zero + (to.one - to.zero) * outputs[name] for name, to in SENSORS.items()]
         )
-
-
-def polar(fields_mt: Floats) -> tuple[Floats, Ints, Floats]:
-    """Each field's amplitude, its nearest direction, and how many steps it is from that."""
-    steps = np.arctan2(fields_mt[1], fields_mt[0]) * STEPS_PER_TURN / (2 * np.pi)
-    nearest = np.rint(steps)
-    return np.hypot(*fields_mt), nearest.astype(np.int64) % STEPS_PER_TURN, np.abs(steps - nearest)

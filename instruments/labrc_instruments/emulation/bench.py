@@ -1,29 +1,46 @@
 """The emulators that suit a sample, wired to it, and the rig tables that suit those emulators."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+import random
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
 
 from labrc.bench.clock import Clock
 from labrc.bench.limits import Limits
 from labrc.bench.physics import GatedPhysics, Physics, RotatedPhysics
 from labrc.errors import InputError
-from labrc_instruments.camera.emulator import READOUT_S, SENSOR_PX, EmulatedSensor
+from labrc_instruments.camera.emulator import BIT_DEPTH, READOUT_S, SENSOR_PX, EmulatedSensor
 from labrc_instruments.daq import ring_stage
 from labrc_instruments.daq.emulator import DEVICE, EmulatedBoard
 from labrc_instruments.emulation.wire import Emulator
 from labrc_instruments.keithley.emulator import Emulated2636B
-from labrc_instruments.keithley.loads import Gate, HallBar
+from labrc_instruments.keithley.loads import Gate, HallBar, Resistor
 from labrc_instruments.kepco import swept_stage
 from labrc_instruments.kepco.emulator import EmulatedBop
 
 Table = dict[str, object]
+
+PROBE_MT_PER_V = 1000.0
+_PROBE_NOISE_MT = 0.005
 
 
 class TrueOutput(NamedTuple):
     level: float
     """In V for the gate and the readout's source, and in mT for a field."""
     on: bool
+
+
+class FieldProbe(Resistor):
+    """A Hall sensor that gives 1 V for `PROBE_MT_PER_V`."""
+
+    def __init__(self, field_mt: Callable[[float], float]) -> None:
+        super().__init__(1000.0)
+        self._field_mt = field_mt
+        self._noise = random.Random(0)
+
+    def measure(self, time_s: float, four_wire: bool) -> tuple[float, float]:
+        field_mt = self._noise.gauss(self._field_mt(time_s), _PROBE_NOISE_MT)
+        return self.current_a, field_mt / PROBE_MT_PER_V
 
 
 class EmulatedBench:
@@ -43,12 +60,22 @@ class EmulatedBench:
             raise InputError("the emulated bench needs a sample model that is gated or rotated")
         self.camera = self.emulators["camera"] = EmulatedSensor(clock, physics)
 
+    def mount_probe(self, along: Literal["x", "y"] | None = None) -> None:
+        """Wire a field probe to the meter's channel B. Between two coils it lies `along` one."""
+        if along is None:
+            probe = FieldProbe(self.stage.field_mt)
+        else:
+            probe = FieldProbe(lambda time_s: self.daq.field_mt["xy".index(along)])
+        if "meter" not in self.emulators:
+            self.meter = self.emulators["meter"] = Emulated2636B(self.clock)
+        self.meter.channels["b"].load = probe
+
     def outputs(self) -> dict[str, TrueOutput]:
         """What each role really gives now, seen without a word to any instrument."""
         now_s, found = self.clock.now(), {}
         for emulator in self.emulators.values():
             emulator.advance(now_s)
-        if "meter" in self.emulators:
+        if "supply" in self.emulators:
             for role, channel in zip(
                 ("gate", "readout"), self.meter.channels.values(), strict=True
             ):
@@ -99,7 +126,7 @@ def rig_tables(limits: Limits, addresses: Mapping[str, str]) -> dict[str, Table]
         "driver": "emulated-camera",
         "address": addresses["camera"],
         "sensor_px": list(SENSOR_PX),
-        "bit_depth": 12,
+        "bit_depth": BIT_DEPTH,
         "binning": 4,
         "exposure_s": 0.02,
         "readout_s": READOUT_S,

@@ -44,8 +44,8 @@ class EmulatedBop(Emulator):
         self, clock: Clock, resistance_ohm: float = 2.0, inductance_h: float = 0.01
     ) -> None:
         super().__init__(clock)
-        self.before_change: Callable[[float], object] = lambda time_s: None
-        """Called with the time just before the output is changed, for the sample to catch up."""
+        self.update_sample: Callable[[float], object] = lambda time_s: None
+        """Called with the time whenever the current is asked for, and just before it changes."""
         self.errors: deque[int] = deque()
         self._resistance_ohm = resistance_ohm
         self._lag_s = inductance_h / resistance_ohm
@@ -55,6 +55,7 @@ class EmulatedBop(Emulator):
 
     def open_circuit(self) -> None:
         """Fault: the coil's circuit breaks, so the supply sits at its voltage limit."""
+        self.advance(self.clock.now())
         self._resistance_ohm = 1e9
         self._drive()
 
@@ -88,6 +89,8 @@ class EmulatedBop(Emulator):
             yield ";".join(replies)
 
     def _answer(self, header: str, argument: str) -> str:
+        if header.endswith("CURR?"):
+            self.update_sample(self.time_s)
         match header:
             case "SYST:ERR?":
                 code = self.errors.popleft() if self.errors else 0
@@ -148,7 +151,7 @@ class EmulatedBop(Emulator):
         )
         end_a = math.copysign(min(abs(level_a), abs(limit_a)), level_a) if self.output_on else 0.0
         if end_a != self._history[-1][2]:
-            self.before_change(self.time_s)
+            self.update_sample(self.time_s)
             self._history.append((self.time_s, self.current_a(self.time_s), end_a))
 
     def _mean_current_a(self) -> float:

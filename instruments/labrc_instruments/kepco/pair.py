@@ -76,9 +76,8 @@ class KepcoCoils(TwoCoils):
         super().__init__(settings, wiring)
         self._settings = settings
         self._supplies = [Supply(axis, settings, wiring) for axis in (settings.x, settings.y)]
-        self._readout = settings.readout and cast(
-            ReadoutDevice, settings.readout.connect("readout", wiring)
-        )
+        self._wiring = wiring
+        self._readout = None if wiring.rescue else self._connect_readout()
         self._raw = settings.reading(wiring.limits).outputs
         self._tick_s = settings.tick_s(wiring.limits)
         # Both coils may ramp at once, each on its own, and the field must still keep to its slew.
@@ -104,8 +103,7 @@ class KepcoCoils(TwoCoils):
         actions: list[Callable[[], None]] = [
             partial(supply.make_safe, self._slew_a_per_s) for supply in self._supplies
         ]
-        if isinstance(self._readout, Output):
-            actions.append(self._readout.make_safe)
+        actions.append(self._make_readout_safe)
         with ThreadPoolExecutor() as pool:
             failures = [job.exception() for job in [pool.submit(action) for action in actions]]
         if any(failures):
@@ -117,6 +115,14 @@ class KepcoCoils(TwoCoils):
 
     def measure_currents(self) -> Floats:
         return np.array([supply.measure_current() for supply in self._supplies])
+
+    def _connect_readout(self) -> ReadoutDevice | None:
+        driver = self._settings.readout
+        return cast(ReadoutDevice, driver.connect("readout", self._wiring)) if driver else None
+
+    def _make_readout_safe(self) -> None:
+        if isinstance(readout := self._readout or self._connect_readout(), Output):
+            readout.make_safe()
 
     def _play(self, path: FieldPath, frequency_hz: float) -> Mapping[str, Floats]:
         step_s = 1 / (STEPS_PER_TURN * frequency_hz)

@@ -13,11 +13,12 @@ from labrc.bench.devices import ramp
 from labrc.bench.rig import Wiring
 from labrc.errors import InstrumentError
 from labrc.recipes.parameters import Parameters
-from labrc_instruments.link import Dialect, LinkError, VisaSettings, canonical
+from labrc_instruments.link import Dialect, Link, LinkError, VisaSettings, canonical
 
 # The read-back is the mean of the last 16 conversions.
 READ_BACK_LAG_S = 0.32
 _DIALECT = Dialect("Kepco BOP with a BIT 4886 card", identity=r"KEPCO,\s*BIT 4886")
+_ERROR_ENTRY = re.compile(r"[-+]?\d+,")
 # A current under this share of the coil's largest counts as zero.
 _ZERO_SHARE = 0.01
 _ZERO_POLL_S = 0.05
@@ -57,14 +58,26 @@ class KepcoSettings(VisaSettings):
     """How long a reading of the current takes."""
 
 
+class _Refused(InstrumentError):
+    """The supply reported an error."""
+
+
 class Supply:
     def __init__(self, coil: SupplySettings, visa: VisaSettings, wiring: Wiring) -> None:
-        serial = coil.address.startswith("ASRL")
-        dialect = replace(_DIALECT, greeting=("SYST:REM",)) if serial else _DIALECT
-        self._link = visa.link(coil.address, dialect, wiring)
-        self._coil = coil
+        self._coil, self._visa, self._wiring = coil, visa, wiring
         self._clock: Clock = wiring.clock
-        self._check_rating()
+        self._opened: Link | None = None
+        # In a rescue, nothing may stand in the way of making this supply or another one safe.
+        if not wiring.rescue:
+            self._check_rating()
+
+    @property
+    def _link(self) -> Link:
+        if self._opened is None:
+            serial = self._coil.address.startswith("ASRL")
+            dialect = replace(_DIALECT, greeting=("SYST:REM",)) if serial else _DIALECT
+            self._opened = self._visa.link(self._coil.address, dialect, self._wiring)
+        return self._opened
 
     def snapshot(self) -> dict[str, object]:
         return self._link.insist(
@@ -104,7 +117,9 @@ class Supply:
 
     def _switch_off(self, slew_a_per_s: float) -> None:
         """Ramp down whichever quantity was being sourced: OUTP OFF alone is a step to zero."""
-        self._link.insist(lambda: self._ramp_down(slew_a_per_s))
+        # A supply that refuses the ramp is still switched off: a step beats a field left on.
+        with suppress(_Refused):
+            self._link.insist(lambda: self._ramp_down(slew_a_per_s))
         self._command("OUTP OFF")
 
     def _ramp_down(self, slew_a_per_s: float) -> None:
@@ -127,11 +142,14 @@ class Supply:
             with self._link:
                 for line in lines:
                     self._link.write(line)
-                return self._link.ask("SYST:ERR?")
+                reply = self._link.ask("SYST:ERR?").strip()
+                if not _ERROR_ENTRY.match(reply):
+                    raise LinkError(f"{self._link.label} answered SYST:ERR? with {reply!r:.60}")
+                return reply
 
-        reply = self._link.insist(send).strip()
-        if reply.partition(",")[0] not in ("0", "+0"):
-            raise InstrumentError(f"{self._link.label} refused {'; '.join(lines)}: {reply}")
+        reply = self._link.insist(send)
+        if int(reply.partition(",")[0]):
+            raise _Refused(f"{self._link.label} refused {'; '.join(lines)}: {reply}")
 
     def _mode(self) -> str:
         return "CURR" if self._number("FUNC:MODE?") else "VOLT"

@@ -1,6 +1,6 @@
 """A gated sample inside the coil of an emulated supply."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from labrc.arrays import Array, Pixels
 from labrc.bench.capabilities import Region
@@ -15,20 +15,15 @@ _NOTICED_MT = 1e-3
 class SweptStage:
     """GatedPhysics for the other emulators. When it is looked at, it has the coil's true field."""
 
-    def __init__(
-        self,
-        physics: GatedPhysics,
-        supply: EmulatedBop,
-        gain_mt_per_a: float = GAIN_MT_PER_A,
-        offset_mt: float = 0.0,
-    ) -> None:
+    def __init__(self, physics: GatedPhysics, supply: EmulatedBop) -> None:
+        self.mt_of_a: Callable[[float], float] = lambda current_a: GAIN_MT_PER_A * current_a
+        """The coil's true calibration."""
         self._physics, self._supply = physics, supply
-        self._gain_mt_per_a, self._offset_mt = gain_mt_per_a, offset_mt
         self._time_s = self._applied_mt = 0.0
-        supply.before_change = self._follow
+        supply.update_sample = self._follow
 
     def field_mt(self, time_s: float) -> float:
-        return self._offset_mt + self._gain_mt_per_a * self._supply.current_a(time_s)
+        return self.mt_of_a(self._supply.current_a(time_s))
 
     def image(
         self, time_s: float, exposure_s: float, shape: tuple[int, int], region: Region
@@ -42,7 +37,7 @@ class SweptStage:
         return self._physics.state(self._follow(time_s))
 
     def set_gate(self, time_s: float, volts: float | None, limit_a: float) -> None:
-        self._physics.set_gate(self._onward(time_s), volts, limit_a)
+        self._physics.set_gate(self._follow(time_s), volts, limit_a)
 
     def gate_current_a(self, time_s: float) -> float:
         return self._physics.gate_current_a(self._onward(time_s))
