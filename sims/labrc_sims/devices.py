@@ -121,7 +121,11 @@ class SimulatedRotatingField(SimulatedDevice):
         self._physics = physics
 
     def rotate(self, rotation: Rotation) -> Mapping[str, Floats]:
-        self._after(rotation.duration_s)
+        # A bench ramps from zero and back to it. A reset starts from zero within its own turn.
+        first_mt, last_mt = (float(rotation.amplitudes_mt[end].max()) for end in (0, -1))
+        move_s = self.description.move_s
+        ramps_s = move_s(0.0 if 0 in rotation.resets[:1] else first_mt) + move_s(last_mt)
+        self._after(rotation.duration_s + ramps_s)
         outputs = self._physics.rotate(rotation)
         # A bench's raw readings are unknown to the model, so one of its outputs stands in.
         named = {name: outputs.get(name, outputs["dwp"]) for name in self.description.outputs}

@@ -49,7 +49,7 @@ def loop(
         raise InputError("gate_v needs a rig with a 'gate'")
     meter = LoopMeter(p.loop, timeline, clock, recorder, devices, camera, every_frame=p.every_frame)
     interval_s = p.interval_s or meter.duration_s + _BREATH_S
-    meter.check_interval(interval_s)
+    meter.check_interval(interval_s, "raise interval_s")
     durations_s = [interval_s] * (p.loops - 1) + [meter.duration_s]
     waveform = None if p.gate_v is None else constant(p.gate_v)
     for number, start_s in each_start(schedule, clock, durations_s):

@@ -1,7 +1,7 @@
 """Hysteresis loops under a moving gate: the `loops`, `coercivity` and `frames` streams."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 import numpy as np
@@ -12,8 +12,8 @@ from labrc.arrays import Floats, Pixels
 from labrc.bench.capabilities import Camera, Played, Region, Steps, Timeline
 from labrc.bench.clock import Clock
 from labrc.bench.devices import Description
-from labrc.errors import InputError
-from labrc.recipes.parameters import Drives, Parameters, suggestion
+from labrc.errors import InputError, LimitError, suggestion
+from labrc.recipes.parameters import Drives, Parameters
 from labrc.recipes.protocol import Recorder
 from labrc_protocols.mi import view
 from labrc_protocols.mi.gate import Waveform, constant, gate_step_s, play_gate, record_gate
@@ -41,6 +41,8 @@ class Loop(Parameters):
     """camera, readout, or an output of the readout. By default the camera, if there is one."""
     region: view.Box | None = None
     """The pixels to average: [x, y, width, height]. By default the middle 16 x 16."""
+    exposure_s: float | None = Field(default=None, gt=0, le=10)
+    """The camera's exposure. By default the rig's."""
     follow_drift: bool = True
     """Move the region with the sample between loops."""
 
@@ -75,26 +77,33 @@ class LoopMeter:
         self._count = next_loop_number(recorder)
 
         field = devices["field"]
+        sense_s = self._frames.snap_s if self._frames else devices["readout"].read_s
+        others_s = gate_step_s(devices) + field.read_s + sense_s
+        self._hurried = others_s + field.move_s(4 * loop.field_mt / loop.steps) > loop.step_s
         ramp_steps = max(1, math.ceil(loop.field_mt / field.slew_per_s / _RAMP_STEP_S))
-        busy_s = gate_step_s(devices) + field.move_s(loop.field_mt / ramp_steps) + field.read_s
+        busy_s = others_s + field.move_s(loop.field_mt / ramp_steps)
         ramp_step_s = max(loop.step_s, _RAMP_MARGIN * busy_s)
         ramp_s, sweep_s = ramp_steps * ramp_step_s, loop.steps * loop.step_s
         ramp_times_s = ramp_step_s * np.arange(ramp_steps)
         ramp_mt = np.linspace(0, loop.field_mt, ramp_steps + 1)
+        sweep_times_s = ramp_s + loop.step_s * np.arange(loop.steps)
         sweep_mt = loop.field_mt * (np.abs(np.linspace(-2, 2, loop.steps + 1)[1:]) - 1)
-        self._up = ramp_times_s, ramp_mt[1:]
-        self._sweep = ramp_s + loop.step_s * np.arange(loop.steps), sweep_mt
-        self._down = ramp_s + sweep_s + ramp_times_s, ramp_mt[-2::-1]
-        self.duration_s = 2 * ramp_s + sweep_s + (devices["camera"].snap_s if self._frames else 0)
+        self._times_s = np.r_[ramp_times_s, sweep_times_s, ramp_s + sweep_s + ramp_times_s]
+        self._fields_mt = np.r_[ramp_mt[1:], sweep_mt, ramp_mt[-2::-1]]
+        self._sweep = slice(ramp_steps, ramp_steps + loop.steps)
+        self.duration_s = 2 * ramp_s + sweep_s + (sense_s if self._frames else 0)
         """One loop, with the field's way from zero and back, and the full frame."""
-        self._longest_step_s = self.duration_s - self._down[0][-1] + 2 * loop.rest_step_s
+        self._longest_step_s = self.duration_s - self._times_s[-1] + 2 * loop.rest_step_s
 
-    def check_interval(self, interval_s: float) -> None:
-        """Refuse to start loops closer together than they can be measured."""
+    def check_interval(self, interval_s: float, remedy: str = "allow longer") -> None:
+        """Refuse to start loops closer together than they can be measured.
+
+        `remedy` names the protocol's own parameters, as in "raise period_s".
+        """
         if interval_s < self.duration_s:
             raise InputError(
-                f"a loop takes {self.duration_s:.4g} s with its ramps, but one is due every "
-                f"{interval_s:.4g} s: allow longer, or lower loop.steps or loop.step_s"
+                f"a loop takes {self.duration_s:.4g} s with its ramps, but has only "
+                f"{max(interval_s, 0):.4g} s: {remedy}, or lower loop.steps or loop.step_s"
             )
 
     def check_hold(self, hold_s: float) -> None:
@@ -102,7 +111,8 @@ class LoopMeter:
         if hold_s < self._longest_step_s:
             raise InputError(
                 f"a level of {hold_s:g} s could be missed: around loops the gate is set as seldom "
-                f"as every {self._longest_step_s:.3g} s. Hold it longer, or do without loops"
+                f"as every {self._longest_step_s:.3g} s. Hold it longer, lower loop.rest_step_s, "
+                "or leave out loop_interval_s"
             )
 
     def measure(self, gate_v: float | None = None, **columns: Cell) -> LoopResult:
@@ -146,37 +156,44 @@ class LoopMeter:
         offset_s: float,
         columns: Mapping[str, Cell],
     ) -> LoopResult:
-        def steps(part: tuple[Floats, Floats], sensing: bool = False) -> Steps:
-            times_s = offset_s + part[0]
-            gate_v = waveform(times_s) if waveform else None
-            region = self._frames.region_to_snap() if sensing and self._frames else None
-            readout = sensing and not self._frames
-            return Steps(start_s + times_s, gate_v, part[1], region, readout)
-
-        recorder, number, sweep = self._recorder, self._count, steps(self._sweep, sensing=True)
+        recorder, frames, number, sweep = self._recorder, self._frames, self._count, self._sweep
         self._count += 1
-        for played in self._timeline.play(steps(self._up)):
+        planned_s = offset_s + self._times_s
+        gate_v = waveform(planned_s) if waveform else None
+        region = frames.region_to_snap() if frames else None
+        steps = Steps(start_s + planned_s, gate_v, self._fields_mt, region, readout=not frames)
+        times_s, signal = np.empty((2, len(planned_s)))
+        done = 0
+        for played in self._checked(steps):
             record_gate(recorder, played)
-        times_s, signals = [], []
-        for played in self._timeline.play(sweep):
-            record_gate(recorder, played)
-            times_s.append(played.time_s)
-            signals.append(self._signal(played, number))
-            record_points(recorder, number, played.time_s, _fields_mt(played), signals[-1])
-        for played in self._timeline.play(steps(self._down)):
-            record_gate(recorder, played)
-        if self._frames:
-            self._frames.finish_loop(number)
+            first, done = done, done + len(played.time_s)
+            times_s[first:done], signal[first:done] = played.time_s, self._signal(played)
+            # The ways from and to zero are no part of the loop.
+            rows = slice(max(first, sweep.start), min(done, sweep.stop))
+            if rows.start < rows.stop:
+                record_points(recorder, number, times_s[rows], self._fields_mt[rows], signal[rows])
+                if frames:
+                    frames.keep(played, range(rows.start - first, rows.stop - first), number)
+        if frames:
+            frames.finish_loop(number)
 
-        result = analyse_loop(self._sweep[1], np.concatenate(signals))
-        middle = self._loop.steps // 2
-        gate_v = math.nan if sweep.gate_v is None else sweep.gate_v[middle]
-        record_result(recorder, number, np.concatenate(times_s)[middle], gate_v, result, columns)
+        result = analyse_loop(self._fields_mt[sweep], signal[sweep])
+        middle = len(times_s) // 2
+        middle_v = math.nan if gate_v is None else gate_v[middle]
+        record_result(recorder, number, times_s[middle], middle_v, result, columns)
         return result
 
-    def _signal(self, played: Played, number: int) -> Floats:
+    def _checked(self, steps: Steps) -> Iterator[Played]:
+        try:
+            return self._timeline.play(steps)
+        except LimitError as error:
+            if self._hurried:
+                raise LimitError(f"loop.step_s = {self._loop.step_s:g}: {error}") from None
+            raise
+
+    def _signal(self, played: Played) -> Floats:
         if self._frames:
-            return self._frames.signal(played, number)
+            return self._frames.signal(played)
         assert played.readings is not None and self._output is not None
         return played.readings[self._output]
 
@@ -196,18 +213,22 @@ class _Frames:
         self._first = self._region = view.checked("loop.region", first, shape)
         self._follower = view.Follower(shape) if loop.follow_drift else None
         self._latest: Pixels | None = None
+        self.snap_s = view.exposed(camera, described, loop.exposure_s).snap_s
 
     def region_to_snap(self) -> Region:
         return self._whole if self._every else self._region
 
-    def signal(self, played: Played, number: int) -> Floats:
+    def signal(self, played: Played) -> Floats:
         assert played.images is not None
-        if not self._every:
-            return view.brightness(played.images)
-        rows = zip(played.images, played.time_s, _fields_mt(played), strict=True)
-        for frame, time_s, field_mt in rows:
-            self._record(frame, time_s=time_s, loop=number, field_mt=field_mt)
-        return view.brightness(view.crop(played.images, self._region))
+        images = view.crop(played.images, self._region) if self._every else played.images
+        return view.brightness(images)
+
+    def keep(self, played: Played, rows: range, number: int) -> None:
+        """Record these steps' frames, if every frame is to be."""
+        assert played.images is not None and played.steps.field_mt is not None
+        for row in rows if self._every else ():
+            time_s, field_mt = played.time_s[row], played.steps.field_mt[row]
+            self._record(played.images[row], time_s=time_s, loop=number, field_mt=field_mt)
 
     def finish_loop(self, number: int) -> None:
         if not self._every:
@@ -258,11 +279,6 @@ def loop_counts(recorder: Recorder) -> dict[str, object]:
     """For a run's results: how many loops there are, and how many gave no coercivity."""
     coercivity_mt = np.asarray(recorder.read("coercivity").get("coercivity_mt", ()), float)
     return {"loops": len(coercivity_mt), "flagged_loops": int(np.isnan(coercivity_mt).sum())}
-
-
-def _fields_mt(played: Played) -> Floats:
-    assert played.steps.field_mt is not None
-    return played.steps.field_mt
 
 
 def _readout_output(

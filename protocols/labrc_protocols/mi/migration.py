@@ -33,6 +33,8 @@ class Migration(Parameters):
     """Steps at 0 V after release."""
     frames: int = Field(default=3, ge=1, le=1000)
     """Frames in each step."""
+    exposure_s: float | None = Field(default=None, gt=0, le=10)
+    """The camera's exposure. By default the rig's."""
     overlap: view.Box | None = None
     """The whole overlap: [x, y, width, height]. By default a square in the middle of the view."""
     overlap_um: float = Field(default=50.0, gt=0)
@@ -54,11 +56,14 @@ def migration(
     schedule: Schedule,
     devices: Mapping[str, Description],
 ) -> dict[str, object]:
-    shape, snap_s = devices["camera"].shape, devices["camera"].snap_s
+    described = view.exposed(camera, devices["camera"], p.exposure_s)
+    shape, snap_s = described.shape, described.snap_s
     overlap, electrode = _regions(p, shape)
     interval_s = p.dwell_s / p.frames
     if interval_s < 2 * (snap_s + _GATE_STEP_S):
-        raise InputError(f"frames {interval_s:.3g} s apart are too close: raise dwell_s")
+        raise InputError(
+            f"frames {interval_s:.3g} s apart are too close: raise dwell_s, or lower frames"
+        )
     if recorder.read("regions"):
         raise InputError("a migration is measured against its first frame, so cannot be resumed")
     out_v = np.linspace(0, p.peak_v, p.stairs + 1).tolist()

@@ -105,7 +105,7 @@ def pulse_train(
     meter = None
     if p.loop_interval_s is not None:
         meter = LoopMeter(p.loop, timeline, clock, recorder, devices, camera)
-        meter.check_interval(p.loop_interval_s)
+        meter.check_interval(p.loop_interval_s, "raise loop_interval_s")
     levels_v, periods_s = _levels(p)
     shortest_s = max(_SHORTEST_HOSTED_S, gate_step_s(devices))
     if levels_v is None:
@@ -185,7 +185,7 @@ def _play_blocks(
     durations_s = [float(block.edges_s[-1]) for block in blocks]
     if meter:
         meter.check_hold(min(np.diff(block.edges_s).min() for block in blocks))
-        meter.check_interval(durations_s[0])
+        meter.check_interval(durations_s[0], "raise period_s or pulses")
     for number, start_s in each_start(schedule, clock, durations_s):
         (pulse, waveform, edges_s), duration_s = blocks[number], durations_s[number]
         if meter and p.loop_interval_s and duration_s >= meter.duration_s:
@@ -208,7 +208,7 @@ def _play_timed(
     width_s, period_s, count = train.width_s, train.period_s, len(train.levels_v)
     single_s = width_s + min(width_s, (period_s - width_s) / 2)
     if meter:
-        meter.check_interval(period_s - single_s - _HANDOVER_S)
+        meter.check_interval(period_s - single_s - _HANDOVER_S, "raise period_s")
     if period_s >= single_s + _HANDOVER_S:
         size, played_s, handover_s = 1, single_s, 0.0
     else:

@@ -40,6 +40,7 @@ def relaxation(
 ) -> dict[str, object]:
     levels_v, reported_mt = HISTORIES[p.history]
     meter = LoopMeter(p.loop, timeline, clock, recorder, devices, camera)
+    meter.check_interval(DWELL_S / p.nodes, "lower nodes")
     for step, start_s in each_start(schedule, clock, [DWELL_S] * len(levels_v)):
         meter.play(constant(levels_v[step]), DWELL_S, p.nodes, start_s, pulse=step)
     release_gate(timeline, recorder, clock)

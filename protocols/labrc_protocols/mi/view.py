@@ -1,5 +1,7 @@
 """Regions of the camera's view that stay on the same spot of a drifting sample."""
 
+import math
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -7,7 +9,8 @@ from pydantic import Field
 
 from labrc.analysis.drift import DriftTracker
 from labrc.arrays import Array, Floats, Pixels
-from labrc.bench.capabilities import Region
+from labrc.bench.capabilities import Camera, Region
+from labrc.bench.devices import Description
 from labrc.errors import InputError
 
 Box = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=4, max_length=4)]
@@ -16,6 +19,17 @@ Box = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=4, max_lengt
 _TRACKED_PX = 128
 # More than half a pixel, so that noise does not rock a region to and fro.
 _SLACK_PX = 0.75
+# Finding a shift costs more than analysing a loop, so a sample that stands still is spared some.
+_STILL_PX = 0.25
+_SPARED_FRAMES = 3
+
+
+def exposed(camera: Camera, described: Description, exposure_s: float | None) -> Description:
+    """Set the exposure, if one is given, and describe the camera as it now is."""
+    if exposure_s is None:
+        return described
+    camera.set_exposure(exposure_s)
+    return replace(described, exposure_s=exposure_s)
 
 
 def centred(shape: tuple[int, int], side_px: int) -> Region:
@@ -44,8 +58,9 @@ def crop(images: Pixels, region: Region) -> Pixels:
 
 def brightness(images: Pixels) -> Floats:
     """The mean of each image."""
-    sums: Floats = images.sum(axis=(-2, -1), dtype=np.uint64)
-    return sums / (images.shape[-2] * images.shape[-1])
+    pixels = images.shape[-2] * images.shape[-1]
+    sums: Floats = images.sum(axis=(-2, -1), dtype=np.uint32 if pixels <= 2**16 else np.uint64)
+    return sums / pixels
 
 
 class Follower:
@@ -55,12 +70,17 @@ class Follower:
         self._shape = shape
         self._binning = max(1, min(shape) // _TRACKED_PX)
         self._tracker: DriftTracker | None = None
-        self._down = self._right = 0
+        self._down = self._right = self._to_spare = 0
+        self._shift = (0.0, 0.0)
 
     def see(self, frame: Pixels) -> None:
         if self._tracker is None:
             self._tracker = DriftTracker(self._binned(frame))
+        elif self._to_spare:
+            self._to_spare -= 1
         elif shift := self._tracker.shift(self._binned(frame)):
+            self._to_spare = _SPARED_FRAMES if math.dist(shift, self._shift) < _STILL_PX else 0
+            self._shift = shift
             down, right = (self._binning * pixels for pixels in shift)
             self._down = round(down) if abs(down - self._down) > _SLACK_PX else self._down
             self._right = round(right) if abs(right - self._right) > _SLACK_PX else self._right

@@ -61,7 +61,7 @@ def waveforms(
     readout: Readout | None = None,
 ) -> dict[str, object]:
     meter = LoopMeter(p.loop, timeline, clock, recorder, devices, camera)
-    meter.check_interval(p.period_s / p.nodes)
+    meter.check_interval(p.period_s / p.nodes, "raise period_s, lower nodes")
     labels = p.labels(rng)
     for pulse, start_s in each_start(schedule, clock, [p.period_s] * p.pulses):
         label = labels[pulse]

@@ -4,24 +4,22 @@ Noise, contrast and brightness drift are sized after a real evico stack of 12-bi
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
-from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat
 
 from labrc.arrays import Floats, Ints, Pixels
 from labrc.bench.capabilities import Region
 from labrc.recipes.parameters import Parameters
 from labrc_sims.devices import EXPOSURE_S
-from labrc_sims.magneto_ionic.magnet import CLASSES, Sweep
+from labrc_sims.magneto_ionic.magnet import CLASSES, Singles, Sweep
 
-Singles = NDArray[np.float32]
+T = TypeVar("T")
 
 _VIEW_UM = 120.0
 _HALF_OVERLAP_UM = 25.0
@@ -33,11 +31,11 @@ _TEXTURE_CELLS, _CELL_UM = 320, 0.6
 # The sample drifts in steps this small, so that its picture seldom has to be drawn again.
 _DRIFT_STEP_UM = 0.1
 _DRIFT_PERIODS_S = (170_000.0, 230_000.0)
-_LAMP_PERIODS_S = np.array([410.0, 2900.0])
+_LAMP_RADIANS_PER_S = 2 * math.pi / np.array([[410.0], [2900.0]])
 _FLICKER = 2.5e-4
 # Two primes: a frame's time picks its place in a pool of noise, and in a pool of signs.
-_POOLS = np.array([262_139, 262_133])
-_STRIDES = np.array([1_009, 7_919])
+_POOLS = np.array([[262_139], [262_133]])
+_STRIDES = np.array([[1_009], [7_919]])
 _CHUNK_PX = 1 << 18
 
 
@@ -80,71 +78,92 @@ class Microscope:
     def __init__(self, optics: Optics, seed: int) -> None:
         self._optics = optics
         rng = np.random.default_rng(seed)
-        self._lamp_phases = rng.uniform(0, 2 * math.pi, 2)
+        self._lamp_phases = rng.uniform(0, 2 * math.pi, (2, 1))
         self._drift_phases = rng.uniform(0, 2 * math.pi, 2).tolist()
-        self._noise = rng.standard_normal(_POOLS[0], dtype=np.float32)
-        self._signs = rng.choice(np.array([-1, 1], dtype=np.float32), _POOLS[1])
+        self._noise = rng.standard_normal(_POOLS[0, 0], dtype=np.float32)
+        self._signs = rng.choice(np.array([-1, 1], dtype=np.float32), _POOLS[1, 0])
         self._windows = lru_cache(maxsize=4)(self._noise_windows)
+        self._drift_in_minute = lru_cache(maxsize=4)(self._drift_um)
 
     def noise(self, time_s: float) -> float:
         """A standard normal number that depends only on the seed and the time."""
-        return float(self._noise[round(time_s * 1e6) * _STRIDES[1] % _POOLS[0]])
+        return float(self._noise[round(time_s * 1e6) * _STRIDES[1, 0] % _POOLS[0, 0]])
 
     def develop(
         self, moments: Sequence[Moment], exposure_s: float, shape: tuple[int, int], region: Region
     ) -> Pixels:
+        sweeps, *columns = zip(*moments, strict=True)
+        values = np.array(columns)
+        gain, places = self._gains(sweeps, values, exposure_s / EXPOSURE_S)
         images = np.empty((len(moments), region.height * region.width), dtype=np.uint16)
         most = max(1, _CHUNK_PX // images.shape[1])
-        done = 0
-        for (sweep, minute), group in groupby(moments, lambda m: (m[0], m[3] // 60)):
-            picture = _picture(shape, region, self._drift_um(60 * minute))
-            rows = np.array(list(map(itemgetter(slice(1, None)), group)))
-            for first in range(0, len(rows), most):
-                part = rows[first : first + most]
-                images[done : done + len(part)] = self._draw(picture, sweep, part, exposure_s)
-                done += len(part)
+        for drift_um, run in _runs(map(self._drift_in_minute, (values[2] // 60).tolist())):
+            picture = _picture(shape, region, drift_um)
+            for first in range(run.start, run.stop, most):
+                rows = slice(first, min(first + most, run.stop))
+                image = _lit(picture, gain[rows], values[5, rows], self._optics)
+                image += self._shot_noise(picture, places[:, rows], exposure_s / EXPOSURE_S)
+                np.rint(image.clip(0, _FULL_SCALE, out=image), out=images[rows], casting="unsafe")
         return images.reshape(-1, region.height, region.width)
 
-    def _drift_um(self, time_s: float) -> tuple[float, float]:
-        steps = self._optics.drift_um / _DRIFT_STEP_UM
+    def _drift_um(self, minute: float) -> tuple[float, float]:
+        time_s, steps = 60 * minute, self._optics.drift_um / _DRIFT_STEP_UM
         x, y = (
             round(steps * (math.sin(2 * math.pi * time_s / period_s + phase) - math.sin(phase)))
             for period_s, phase in zip(_DRIFT_PERIODS_S, self._drift_phases, strict=True)
         )
         return x * _DRIFT_STEP_UM, y * _DRIFT_STEP_UM
 
-    def _draw(self, picture: _Picture, sweep: Sweep, rows: Floats, exposure_s: float) -> Singles:
-        optics, light = self._optics, exposure_s / EXPOSURE_S
-        time_s, field_mt, oxide, store = rows[:, 2:3], rows[:, 3], rows[:, 4:5], rows[:, 5:6]
+    def _gains(self, sweeps: Sequence[Sweep], values: Floats, light: float) -> tuple[Singles, Ints]:
+        """Each frame's brightness by class of domain, and its places in the two pools."""
+        optics, (_, _, time_s, field_mt, oxide, _) = self._optics, values
         places = np.rint(time_s * 1e6).astype(np.int64) * _STRIDES % _POOLS
-        wander = np.sin(time_s * (2 * math.pi / _LAMP_PERIODS_S) + self._lamp_phases)
-        lamp = optics.lamp_drift * (wander[:, 0] + wander[:, 1]) + optics.faraday * field_mt
-        lamp += _FLICKER * self._noise[places[:, 1]] + 1
+        wander = np.sin(time_s * _LAMP_RADIANS_PER_S + self._lamp_phases)
+        lamp = optics.lamp_drift * (wander[0] + wander[1]) + optics.faraday * field_mt
+        lamp += _FLICKER * self._noise[places[1]] + 1
+        lamp *= light
 
-        gain = np.ones((len(rows), 2 * CLASSES + 1))
-        gain[:, :-1] += (
-            optics.contrast / 2 * sweep.magnetisation(rows[:, :2]).reshape(len(rows), -1)
-        )
-        gain[:, :CLASSES] *= 1 + optics.oxide_brightening * oxide
-        gain *= light * lamp[:, None]
-        image = gain.astype(np.float32).take(picture.domain, axis=1)
-        image *= picture.level
-        if picture.from_overlap_um is not None:
-            front_um = optics.front_um * np.maximum(store / optics.front_onset - 1, 0)
-            behind = (front_um.astype(np.float32) - picture.from_overlap_um) / _FRONT_BLUR_UM
-            image *= 1 - _DARKENING * behind.clip(0, 1)
+        reach = values[:2].T.astype(np.float32)
+        gain = np.zeros((len(sweeps), 3, CLASSES), dtype=np.float32)
+        for sweep, rows in _runs(sweeps):
+            gain[rows, :2] = sweep.magnetisation(reach[rows])
+        gain *= optics.contrast / 2
+        gain += 1
+        lit = np.array([lamp * (1 + optics.oxide_brightening * oxide), lamp, lamp], np.float32)
+        gain *= lit.T[:, :, None]
+        return gain.reshape(len(sweeps), -1), places
 
+    def _shot_noise(self, picture: _Picture, places: Ints, light: float) -> Singles:
         # The signs keep two frames independent even where their stretches of the pool overlap.
-        noises, signs = self._windows(image.shape[1])
-        noise = noises[places[:, 0]]
-        noise *= signs[places[:, 1]]
-        noise *= picture.noise * (optics.noise * math.sqrt(light))
-        image += noise
-        return np.rint(image.clip(0, _FULL_SCALE, out=image), out=image)
+        noises, signs = self._windows(len(picture.noise))
+        noise: Singles = noises[places[0]]
+        noise *= signs[places[1]]
+        noise *= picture.noise * (self._optics.noise * math.sqrt(light))
+        return noise
 
     def _noise_windows(self, pixels: int) -> list[Singles]:
         pools = (self._noise, self._signs)
         return [sliding_window_view(np.resize(p, len(p) + pixels), pixels) for p in pools]
+
+
+def _runs(values: Iterable[T]) -> Iterator[tuple[T, slice]]:
+    """Each stretch of equal values, and where it lies."""
+    start = 0
+    for value, run in groupby(values):
+        stop = start + len(list(run))
+        yield value, slice(start, stop)
+        start = stop
+
+
+def _lit(picture: _Picture, gain: Singles, store: Floats, optics: Optics) -> Singles:
+    """Frames without noise."""
+    image = gain.take(picture.domain, axis=1, mode="wrap")
+    image *= picture.level
+    if picture.from_overlap_um is not None:
+        front_um = optics.front_um * np.maximum(store[:, None] / optics.front_onset - 1, 0)
+        behind = (front_um.astype(np.float32) - picture.from_overlap_um) / _FRONT_BLUR_UM
+        image *= 1 - _DARKENING * behind.clip(0, 1)
+    return image
 
 
 @lru_cache(maxsize=16)

@@ -7,13 +7,13 @@ from typing import ClassVar
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from labrc.arrays import Array, Floats, Pixels
+from labrc.arrays import Array, Pixels
 from labrc.bench.capabilities import Region
 from labrc.bench.limits import Limits
 from labrc.bench.physics import SampleModel
 from labrc.errors import InputError
 from labrc_sims.magneto_ionic.ions import Ions, Kinetics, Oxygen
-from labrc_sims.magneto_ionic.magnet import CLASSES, Sweep
+from labrc_sims.magneto_ionic.magnet import CLASSES, Singles, Sweep
 from labrc_sims.magneto_ionic.microscope import Microscope, Moment, Optics
 
 _TICK_S = 2.0
@@ -33,18 +33,18 @@ class MagnetoIonic(Optics, Kinetics, SampleModel):
 
     def create(self, seed: int, state: Mapping[str, Array] | None = None) -> "MagnetoIonicPhysics":
         if state is None:
-            return MagnetoIonicPhysics(self, seed, None, np.ones((2, CLASSES)))
+            return MagnetoIonicPhysics(self, seed, None, np.ones((2, CLASSES), np.float32))
         if not {"oxygen", "magnetisation"} <= state.keys():
             raise InputError("the run to start from did not simulate a magneto-ionic sample")
         oxygen = Oxygen(*state["oxygen"].tolist())
-        return MagnetoIonicPhysics(self, seed, oxygen, state["magnetisation"])
+        return MagnetoIonicPhysics(self, seed, oxygen, state["magnetisation"].astype(np.float32))
 
 
 class MagnetoIonicPhysics:
     """Its calls are plain arithmetic, as a run makes a million of them. Images come in batches."""
 
     def __init__(
-        self, model: MagnetoIonic, seed: int, oxygen: Oxygen | None, magnetisation: Floats
+        self, model: MagnetoIonic, seed: int, oxygen: Oxygen | None, magnetisation: Singles
     ) -> None:
         self._model = model
         self._ions = Ions(model, _TICK_S, oxygen)
@@ -123,5 +123,6 @@ class MagnetoIonicPhysics:
         if field_mt > self._ungated_reach * self._ungated_mt:
             self._ungated_reach = field_mt / self._ungated_mt
 
-    def _magnetisation(self) -> Floats:
-        return self._sweep.magnetisation(np.array([self._gated_reach, self._ungated_reach]))
+    def _magnetisation(self) -> Singles:
+        reach = np.array([self._gated_reach, self._ungated_reach], np.float32)
+        return self._sweep.magnetisation(reach)
