@@ -9,7 +9,7 @@ from labrc.errors import Aborted, RunError, one_line
 from labrc.recipes.recipe import RecipeSource
 from labrc.running.dry_run import Forecast, rehearse
 from labrc.running.job import Job, prepare
-from labrc.running.resume import plan_resume
+from labrc.running.resume import plan_resume, resumed_path
 from labrc.running.runner import Options, Outcome, execute
 from labrc.store.run import Run
 
@@ -55,7 +55,9 @@ def resume(
 ) -> Run:
     """Go on from an aborted, failed or interrupted run, into a new file that holds both parts."""
     earlier = plan_resume(Run(path), rig)
-    options = Options(Path(out) if out else earlier.next_path(), speed, *earlier.authorship)
+    options = Options(
+        Path(out) if out else resumed_path(earlier.run.file), speed, *earlier.authorship
+    )
     return _concluded(earlier.job, execute(earlier.job, options, earlier), figure)
 
 

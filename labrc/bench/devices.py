@@ -100,11 +100,16 @@ class StepPlayer(Protocol):
 
 
 def ramp(
-    send: Callable[[float], None], start: float, end: float, slew_per_s: float, clock: Clock
+    send: Callable[[float], None],
+    start: float,
+    end: float,
+    slew_per_s: float,
+    clock: Clock,
+    step_s: float = _RAMP_STEP_S,
 ) -> None:
     """Send levels from `start` to `end`, each no sooner than `slew_per_s` allows."""
     duration_s = abs(end - start) / slew_per_s
-    count = max(1, math.ceil(duration_s / _RAMP_STEP_S))
+    count = max(1, math.ceil(duration_s / step_s))
     began_s = clock.now()
     for step in range(1, count + 1):
         clock.wait_until(began_s + duration_s * step / count)

@@ -29,6 +29,12 @@ class Wiring:
     """The simulated sample. Hardware has none."""
     rescue: bool = field(default=False, kw_only=True)
     """Whether the link is opened only to make the outputs safe, after whatever held it before."""
+    log: Callable[[str], None] = field(default=lambda message: None, kw_only=True)
+    """Writes to the run's log."""
+    retried: Callable[[str, Callable[[], Any]], Any] = field(
+        default=lambda role, read: read(), kw_only=True
+    )
+    """Takes a reading that the guard cannot see, again after a TransientError if trips allow."""
     on_close: ExitStack = field(default_factory=ExitStack)
     """Unwound after the outputs are safe: the place to close a link."""
     _shared: dict[str, Any] = field(default_factory=dict)

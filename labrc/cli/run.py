@@ -77,7 +77,7 @@ def resume(
     json: JsonFlag = False,
 ) -> None:
     """End a pause, or go on from a run that stopped early."""
-    from labrc.running.resume import plan_resume
+    from labrc.running.resume import plan_resume, resumed_path
     from labrc.store.run import Run
 
     stopped = Run(file)
@@ -86,7 +86,9 @@ def resume(
         print_json(stopped.summary()) if json else tell(f"{file} goes on")
         return
     earlier = plan_resume(stopped, rig)
-    _execute(earlier.job, earlier, out or earlier.next_path(), speed, earlier.authorship, json)
+    _execute(
+        earlier.job, earlier, out or resumed_path(stopped.file), speed, earlier.authorship, json
+    )
 
 
 class Gate(StrEnum):

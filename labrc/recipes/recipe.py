@@ -16,8 +16,6 @@ from labrc.recipes.parameters import Parameters, validate
 from labrc.recipes.protocol import Procedure, parameter_model, read_signature
 from labrc.recipes.toml_files import read_toml, with_settings
 
-RecipeSource = str | Path | Callable[..., Any]
-
 
 class _RecipeFile(Parameters):
     protocol: str
@@ -52,6 +50,9 @@ class Draft:
     folder: Path = Path()
 
 
+RecipeSource = str | Path | Callable[..., Any] | Draft
+
+
 def load_recipe(source: RecipeSource, settings: Mapping[str, Any] | None = None) -> Recipe:
     draft = load_draft(source)
     values = with_settings(draft.values, settings or {})
@@ -67,6 +68,8 @@ def load_recipe(source: RecipeSource, settings: Mapping[str, Any] | None = None)
 
 def load_draft(source: RecipeSource) -> Draft:
     """Take an installed recipe's name, a TOML file, a Python file, or a protocol function."""
+    if isinstance(source, Draft):
+        return source
     if callable(source):
         where = f"{inspect.getfile(source)}:{source.__name__}"
         return Draft(source.__name__, where, read_signature(source), {})
@@ -83,7 +86,7 @@ def _find_protocol(name: str, folder: Path) -> Draft:
     if not python or function[:1] not in ("", ":"):
         return Draft(name, name, read_signature(plugins.load("recipes", name)), {})
     path = (folder / f"{stem}.py").resolve()
-    module = _import_file(path)
+    module = import_file(path)
     found = {
         key: value
         for key, value in vars(module).items()
@@ -100,9 +103,12 @@ def _find_protocol(name: str, folder: Path) -> Draft:
     return Draft(path.stem, f"{path}:{key}", read_signature(value), {})
 
 
-def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
+def import_file(path: Path, source: bytes | None = None) -> ModuleType:
+    """Run a user's file as a module. With `source`, the file itself is not read."""
+    if source is None:
+        if not path.is_file():
+            raise InputError(f"{path}: no such file")
+        source = path.read_bytes()
     module = ModuleType(f"labrc_user_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
@@ -111,7 +117,7 @@ def _import_file(path: Path) -> ModuleType:
         sys.path.append(str(path.parent))
     try:
         # Compiled afresh: cached bytecode can miss an edit made within the same second.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        exec(compile(source, path, "exec"), vars(module))
     except Exception as error:
         raise InputError(f"{path.name} cannot be loaded: {one_line(error)}") from error
     return module

@@ -46,11 +46,14 @@ class Bench:
 
     def connect(self) -> None:
         rig = self.setup.rig
+        self.wiring.log = lambda message: self.log(message)
+        watch = Watch(rig.trips, self.wiring.log) if rig.trips else None
+        if watch:
+            self.wiring.retried = watch.retried
         if rig.prepare:
             rig.prepare(self.wiring)
         for role, driver in rig.drivers.items():
             self.devices[role] = driver.connect(role, self.wiring)
-        watch = Watch(rig.trips, lambda message: self.log(message)) if rig.trips else None
         devices: Mapping[str, Any] = self.devices
         guards: dict[str, Any] = {
             guard.role: guard(devices[guard.role], self.setup, self.clock, watch, self._touch)

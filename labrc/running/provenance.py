@@ -2,6 +2,7 @@
 
 import getpass
 import platform
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from importlib.metadata import PackageNotFoundError, version
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from labrc.process import this_process
-from labrc.running.bench import Bench
 from labrc.running.job import Job
 
 _LIBRARIES = ("labrc", "numpy", "numba", "h5py", "pymeasure", "pyvisa", "pymmcore-plus", "nidaqmx")
@@ -19,7 +19,9 @@ def timestamp() -> str:
     return datetime.now().astimezone().isoformat(timespec="milliseconds")
 
 
-def describe_run(job: Job, bench: Bench, operator: str | None, notes: str) -> dict[str, Any]:
+def describe_run(
+    job: Job, instruments: Mapping[str, object], operator: str | None, notes: str
+) -> dict[str, Any]:
     recipe, setup = job.recipe, job.setup
     rig = setup.rig
     script = Path(recipe.protocol.rpartition(":")[0])
@@ -42,7 +44,7 @@ def describe_run(job: Job, bench: Bench, operator: str | None, notes: str) -> di
         | ({} if rig.kind == "hardware" else {"simulated_as": setup.model.model_dump(mode="json")}),
         "seed": job.seed,
         "request": job.request,
-        "instruments": bench.snapshot(),
+        "instruments": instruments,
         "operator": _user() if operator is None else operator,
         "notes": notes,
         "versions": _versions(),

@@ -69,10 +69,10 @@ class Earlier:
     def authorship(self) -> tuple[str, str]:
         return self.run.meta["operator"], self.run.meta["notes"]
 
-    def next_path(self) -> Path:
-        file = self.run.file
-        paths = (file.with_stem(f"{file.stem}-resumed{n if n > 1 else ''}") for n in count(1))
-        return next(p for p in paths if not p.exists() and not journal_folder(p).exists())
+
+def resumed_path(file: Path) -> Path:
+    paths = (file.with_stem(f"{file.stem}-resumed{n if n > 1 else ''}") for n in count(1))
+    return next(p for p in paths if not p.exists() and not journal_folder(p).exists())
 
 
 def plan_resume(run: Run, rig: str | Path | None = None) -> Earlier:
@@ -84,7 +84,7 @@ def plan_resume(run: Run, rig: str | Path | None = None) -> Earlier:
         raise InputError(
             f"{run.file} cannot be resumed: its protocol had not begun a `schedule.each`"
         )
-    _check_not_resumed(run)
+    check_not_resumed(run)
     request = meta["request"]
     if not (rig or request["rig"]):
         raise InputError(f"{run.file} ran on a rig made in Python: name one with --rig")
@@ -113,7 +113,7 @@ def plan_resume(run: Run, rig: str | Path | None = None) -> Earlier:
     return Earlier(run, job, place, rows, state)
 
 
-def _check_not_resumed(run: Run) -> None:
+def check_not_resumed(run: Run) -> None:
     """Resuming the same part twice would play the pulses of its sequel again."""
     for path in sorted(run.file.parent.iterdir()):
         if path.suffix in (run.file.suffix, ".journal") and path != run.file:

@@ -1,6 +1,8 @@
 """A run from start to finish: check, connect, play, make safe, and write the file."""
 
 import shutil
+import sqlite3
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -29,6 +31,9 @@ from labrc.store.recorder import JournalRecorder
 from labrc.store.run import Run
 from labrc.store.sample_state import packed_state
 
+# A refused simulation leaves no file, unless it was paced and has gone on for this long.
+_WORTH_KEEPING_S = 10.0
+
 
 @dataclass(frozen=True)
 class Options:
@@ -50,11 +55,11 @@ class Outcome:
 
 def execute(job: Job, options: Options, earlier: Earlier | None = None) -> Outcome:
     """Raises, and leaves no file, if the job is refused or the rig cannot be connected."""
-    path = options.out or _new_path(job.recipe.name)
-    _check_unused(path)
-    # A simulation run flat out is its own dry run.
+    path = options.out or new_path(job.recipe.name)
+    check_unused(path)
+    # A simulation is its own dry run.
     forecast = None
-    if job.setup.rig.kind != "simulated" or options.speed is not None:
+    if job.setup.rig.kind != "simulated":
         forecast = rehearse(job)
         options.on_forecast(forecast)
     _check_space(path, forecast)
@@ -71,7 +76,7 @@ def execute(job: Job, options: Options, earlier: Earlier | None = None) -> Outco
             raise
         recording.error = recording.error or error
     assert recording
-    return recording.close(rehearsed=forecast is not None)
+    return recording.close()
 
 
 class _Recording:
@@ -79,8 +84,9 @@ class _Recording:
         self.error: BaseException | None = None
         self._job, self._session, self._path, self._options = job, session, path, options
         self._meta: dict[str, Any] = {}
-        meta = describe_run(job, session.bench, options.operator, options.notes)
-        self._journal = _create_journal(path, meta)
+        self._keep_from_s = time.monotonic() + _WORTH_KEEPING_S
+        meta = describe_run(job, session.bench.snapshot(), options.operator, options.notes)
+        self._journal = create_journal(path, meta)
         self._journal.on_error = session.stop
         self._recorder = JournalRecorder(self._journal, session.bench.clock)
         self._schedule = RunSchedule(session.bench.clock)
@@ -105,9 +111,10 @@ class _Recording:
             session.make_safe()
         self._meta |= self._sample_state()
 
-    def close(self, *, rehearsed: bool) -> Outcome:
+    def close(self) -> Outcome:
         bench, error = self._session.bench, self.error or self._journal.error
-        harmless = not bench.touched or (bench.setup.rig.kind == "simulated" and not rehearsed)
+        watched = self._options.speed is not None and time.monotonic() > self._keep_from_s
+        harmless = not bench.touched or (bench.setup.rig.kind == "simulated" and not watched)
         if isinstance(error, InputError) and harmless:
             self._journal.close({})
             shutil.rmtree(journal_folder(self._path), ignore_errors=True)
@@ -149,20 +156,20 @@ class _Recording:
         return {"sample_state": packed_state(model, state)} if state else {}
 
 
-def _create_journal(path: Path, meta: dict[str, Any]) -> Journal:
+def create_journal(path: Path, meta: dict[str, Any]) -> Journal:
     try:
         return Journal(journal_folder(path), meta)
-    except (OSError, StorageError) as error:
+    except (OSError, StorageError, sqlite3.Error) as error:
         raise InputError(f"cannot write beside {path}: {error}") from error
 
 
-def _new_path(name: str) -> Path:
+def new_path(name: str) -> Path:
     stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
     paths = (Path("runs") / f"{stem}{f'-{n}' if n > 1 else ''}.h5" for n in count(1))
     return next(path for path in paths if not path.exists() and not journal_folder(path).exists())
 
 
-def _check_unused(path: Path) -> None:
+def check_unused(path: Path) -> None:
     if path.exists() or path.is_symlink():
         raise InputError(f"{path} exists, and is never overwritten: choose another --out")
     if journal_folder(path).exists():

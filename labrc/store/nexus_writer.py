@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,16 +31,21 @@ from labrc.store.layout import (
     widened,
 )
 
+Extend = Callable[[h5py.Group], None]
+"""Adds to /entry, once the rest is there."""
+
 _BATCH_BYTES = 4_000_000
 _DTYPES = {"float": "f8", "int": "i8", "bool": "?", "text": h5py.string_dtype()}
 
 
-def write_run_file(path: Path, changes: Mapping[str, object]) -> None:
+def write_run_file(
+    path: Path, changes: Mapping[str, object], extend: Extend = lambda entry: None
+) -> None:
     """Write `path` from its journal, with `changes` to the metadata, and remove the journal."""
     folder = journal_folder(path)
     try:
         with read_journal(folder) as journal:
-            draft = _write_draft(journal, journal.meta() | plain(changes))
+            draft = _write_draft(journal, journal.meta() | plain(changes), extend)
         if path.exists():
             raise FileExistsError(f"{path} has appeared meanwhile")
         _rename(draft, path)
@@ -52,7 +57,7 @@ def write_run_file(path: Path, changes: Mapping[str, object]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _write_draft(journal: JournalReader, meta: Mapping[str, Any]) -> Path:
+def _write_draft(journal: JournalReader, meta: Mapping[str, Any], extend: Extend) -> Path:
     rows = journal.rows()
     frame_bytes = {
         name: rows[name] * layout.frame_bytes for name, layout in journal.layouts.items()
@@ -82,6 +87,7 @@ def _write_draft(journal: JournalReader, meta: Mapping[str, Any]) -> Path:
         entry.attrs["streams"] = json.dumps(streams)
         if streams:
             entry.attrs["default"] = "coercivity" if "coercivity" in streams else streams[0]
+        extend(entry)
     with draft.open("r+b") as raw:
         os.fsync(raw.fileno())
     return draft
