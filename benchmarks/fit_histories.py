@@ -27,6 +27,8 @@ FITTED = (
 MAXIMA = (("b", 0, 800, 17.0), ("c", 0, 200, 16.25), ("d", 0, 50, 9.15), ("d", 50, 130, 11.5))
 """History, first and last minute, and the highest coercivity between them."""
 MAXIMA_WEIGHT = 0.3
+PRISTINE_WEIGHT = 4
+"""Every simulated run starts from the first point of b."""
 
 
 def courses_mt(kinetics):
@@ -58,6 +60,7 @@ def residuals(logs):
     maxima = [courses[name][first : last + 1].max() - mt for name, first, last, mt in MAXIMA]
     # Each history counts alike, however many points it has.
     points = [errors * (4 / len(errors)) ** 0.5 for errors in errors_mt(courses).values()]
+    points[0][0] *= PRISTINE_WEIGHT
     return np.concatenate([*points, MAXIMA_WEIGHT * np.array(maxima)])
 
 

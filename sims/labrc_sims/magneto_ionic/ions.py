@@ -1,7 +1,8 @@
 """Where the gate moves the oxygen, and the coercivity that follows. The equations are our own."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ _ROOM_K = 295.0
 _BOLTZMANN_EV_PER_K = 8.617333e-5
 _FILL_REFERENCE_V = 20.0
 # Far past breakdown. It keeps sinh finite for any voltage that a source can give.
-_STEEPEST = 300.0
+STEEPEST = 300.0
 
 
 class Kinetics(Parameters):
@@ -24,25 +25,25 @@ class Kinetics(Parameters):
     and the traps are sized after its Fig. 4, and the oxide after its Fig. 3.
     """
 
-    peak_mt: PositiveFloat = 9.376
+    peak_mt: PositiveFloat = 9.518
     """The coercivity of a pristine device at its best oxidation, which is one half."""
-    peak_width: PositiveFloat = 0.1267
+    peak_width: PositiveFloat = 0.1264
     """The change of oxidation that lowers the coercivity to 1/e of its peak."""
-    rest_oxidation: float = Field(default=0.4244, gt=0, lt=1)
+    rest_oxidation: float = Field(default=0.4319, gt=0, lt=1)
     """The oxidation of the cobalt interface in a pristine device."""
-    drive_s: PositiveFloat = 81_580.0
+    drive_s: PositiveFloat = 82_830.0
     """The time constant with which a gate of 1 V oxidises or reduces the interface."""
-    relax_s: PositiveFloat = 30_410.0
+    relax_s: PositiveFloat = 34_330.0
     """The time constant with which the interface returns to rest."""
-    fill_s: PositiveFloat = 390.0
+    fill_s: PositiveFloat = 535.9
     """The time constant with which -20 V draws oxygen sideways into the store."""
-    fill_v: float = Field(default=2.121, ge=0.1)
+    fill_v: float = Field(default=2.238, ge=0.1)
     """That inflow grows as sinh(V / fill_v)."""
-    drain_s: PositiveFloat = 12_040.0
+    drain_s: PositiveFloat = 13_400.0
     """The time constant with which a gate of +1 V empties the store."""
-    store_s: PositiveFloat = 30_060.0
+    store_s: PositiveFloat = 30_730.0
     """The time constant with which the store leaks away."""
-    store_oxidation: NonNegativeFloat = 0.2878
+    store_oxidation: NonNegativeFloat = 0.3981
     """How much a full store raises the oxidation at rest."""
     store_mt: NonNegativeFloat = 40.0
     """How much a full store raises the peak."""
@@ -75,6 +76,47 @@ class Oxygen(NamedTuple):
     """The gate voltage, as far as the ions within the oxide have followed it."""
 
 
+def _settle(level: float, gain: float, rate: float) -> float:
+    """The exact solution of d(level) = gain - rate level, over one tick."""
+    return level + (level - gain / rate) * math.expm1(-rate) if rate else level
+
+
+class Equations:
+    """Plain arithmetic, so that a fit can pass arrays of ticks and a `settle` that chains them."""
+
+    def __init__(self, kinetics: Kinetics, settle: Callable[[float, Any, Any], Any] = _settle):
+        self._kinetics, self._settle = kinetics, settle
+        warmth = 1 / _ROOM_K - 1 / kinetics.temperature_k
+        self._pace = math.exp(kinetics.activation_ev / _BOLTZMANN_EV_PER_K * warmth)
+        self._reference_inflow = math.sinh(_FILL_REFERENCE_V / kinetics.fill_v)
+
+    def after(
+        self, oxygen: Oxygen, positive_vs: Any, negative_vs: Any, inflow_s: Any, tick_s: Any
+    ) -> Oxygen:
+        """`inflow_s` integrates sinh(-V / fill_v) while the gate is negative."""
+        k, pace, settle = self._kinetics, self._pace, self._settle
+        up, down, wait = pace * positive_vs, pace * negative_vs, pace * tick_s
+        fill = pace * inflow_s / self._reference_inflow / k.fill_s
+        store = settle(oxygen.store, fill, fill + up / k.drain_s + wait / k.store_s)
+        rest = k.rest_oxidation + k.store_oxidation * store
+        rest = (rest + 1 - abs(rest - 1)) / 2  # At most 1.
+        relax, trap, shift = wait / k.relax_s, up / k.trap_s, wait / k.polarisation_s
+        piling, swing = down / k.oxide_fill_s, up + down
+        return Oxygen(
+            settle(oxygen.interface, up / k.drive_s + relax * rest, swing / k.drive_s + relax),
+            store,
+            settle(oxygen.trapped, trap, trap),
+            settle(oxygen.oxide, piling, swing / k.oxide_fill_s + wait / k.oxide_s),
+            settle(oxygen.polarised_v, (up - down) / k.polarisation_s, shift),
+        )
+
+    def coercivity_mt(self, oxygen: Oxygen) -> Any:
+        k, (interface, store, trapped, _, polarised_v) = self._kinetics, oxygen
+        peak_mt = k.peak_mt + k.store_mt * store + k.trap_mt * trapped
+        off_peak = (interface + k.polarisation * polarised_v - 0.5) / k.peak_width
+        return peak_mt * math.e ** (-off_peak * off_peak)
+
+
 class Ions:
     """Integrates on a fixed grid of ticks, so that the result cannot depend on when it is read.
 
@@ -85,19 +127,14 @@ class Ions:
         self.oxygen = self.previous = start or Oxygen(kinetics.rest_oxidation)
         self.tick_s = self.next_tick_s = tick_s
         self._kinetics = kinetics
+        self._equations = Equations(kinetics)
         self._ticks = 1
-        warmth = 1 / _ROOM_K - 1 / kinetics.temperature_k
-        self._pace = math.exp(kinetics.activation_ev / _BOLTZMANN_EV_PER_K * warmth)
-        self._reference_inflow = math.sinh(_FILL_REFERENCE_V / kinetics.fill_v)
         self._volts = self._since_s = 0.0
         self._positive_vs = self._negative_vs = self._inflow_s = 0.0
 
     @property
     def coercivity_mt(self) -> float:
-        k, (interface, store, trapped, _, polarised_v) = self._kinetics, self.oxygen
-        peak_mt = k.peak_mt + k.store_mt * store + k.trap_mt * trapped
-        off_peak = (interface + k.polarisation * polarised_v - 0.5) / k.peak_width
-        return peak_mt * math.exp(-off_peak * off_peak)
+        return float(self._equations.coercivity_mt(self.oxygen))
 
     def apply(self, time_s: float, volts: float) -> None:
         """Change the gate at a time no later than the next tick."""
@@ -111,36 +148,17 @@ class Ions:
         else:
             self._negative_vs -= held_v * held_s
             steepness = -held_v / self._kinetics.fill_v
-            self._inflow_s += math.sinh(steepness if steepness < _STEEPEST else _STEEPEST) * held_s
+            self._inflow_s += math.sinh(steepness if steepness < STEEPEST else STEEPEST) * held_s
 
     def tick(self) -> None:
         self.apply(self.next_tick_s, self._volts)
-        k, pace = self._kinetics, self._pace
-        up, down, wait = pace * self._positive_vs, pace * self._negative_vs, pace * self.tick_s
-        inflow = pace * self._inflow_s / self._reference_inflow
-        interface, store, trapped, oxide, polarised_v = self.previous = self.oxygen
-
-        new_store = _exchange(store, inflow / k.fill_s, up / k.drain_s + wait / k.store_s)
-        rest = min(k.rest_oxidation + k.store_oxidation * (store + new_store) / 2, 1.0)
-        relax = wait / k.relax_s
-        self.oxygen = Oxygen(
-            _exchange(
-                interface, up / k.drive_s + relax * rest, down / k.drive_s + relax * (1 - rest)
-            ),
-            new_store,
-            _exchange(trapped, up / k.trap_s, 0.0),
-            _exchange(oxide, down / k.oxide_fill_s, up / k.oxide_fill_s + wait / k.oxide_s),
-            polarised_v + (polarised_v - (up - down) / wait) * math.expm1(-wait / k.polarisation_s),
+        self.previous = self.oxygen
+        self.oxygen = self._equations.after(
+            self.oxygen, self._positive_vs, self._negative_vs, self._inflow_s, self.tick_s
         )
         self._positive_vs = self._negative_vs = self._inflow_s = 0.0
         self._ticks += 1
         self.next_tick_s = self._ticks * self.tick_s
-
-
-def _exchange(level: float, gain: float, loss: float) -> float:
-    """The exact solution of d(level) = gain (1 - level) - loss level, over one tick."""
-    total = gain + loss
-    return level + (level - gain / total) * math.expm1(-total) if total else level
 
 
 def coercivity_course(
