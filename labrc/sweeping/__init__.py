@@ -1,0 +1,1 @@
+"""Sweeps: one recipe over a grid of parameter values, into one file with its maps."""
