@@ -111,14 +111,7 @@ def calibrate(
 
 def _with_probe(setup: Setup, along: Along) -> Rig:
     readout = hall_readout(ADDRESSES["meter"])
-    rig = emulated_rig(setup.model, lambda bench: bench.mount_probe(along), {"readout": readout})
-
-    def prepare(wiring: Wiring) -> None:
-        """A sweep's own sample is the default one, which does not get a bench with two coils."""
-        assert rig.prepare
-        rig.prepare(replace(wiring, physics=setup.model.create(seed=0)))
-
-    return replace(rig, prepare=prepare)
+    return emulated_rig(setup.model, lambda bench: bench.mount_probe(along), {"readout": readout})
 
 
 def _coils(setup: Setup, along: Along) -> dict[str, tuple[Driver, Callable[[float], float]]]:
@@ -152,13 +145,21 @@ def _probing(
     stated_mt = setup.limits.rotating_field_mt if along else setup.limits.field_mt
     given = {"field_mt": _SHARE_OF_LIMIT * limit_mt, "probe": probe, **settings}
     fixed = {"limit_mt": stated_mt, "probe_scale": probe_scale}
+    if taken := fixed.keys() & settings.keys():
+        raise InputError(f"{taken.pop()} cannot be changed by --set")
     return validate(Probing, given | fixed, "calibrate").model_dump()
 
 
 def _sweep(setup: Setup, coil: Driver, values: Mapping[str, Any]) -> Run:
     """A run on just this coil and the probe, so that the gate is not even connected."""
     drivers = {"field": coil, "readout": setup.rig.drivers["readout"]}
-    rig = replace(setup.rig, drivers=drivers, limits=Limits())
+
+    def prepare(wiring: Wiring) -> None:
+        """Emulators are wired to the mounted sample: the sweep's own is only for its dry run."""
+        if setup.rig.prepare:
+            setup.rig.prepare(replace(wiring, physics=setup.model.create(seed=0)))
+
+    rig = replace(setup.rig, drivers=drivers, limits=Limits(), prepare=prepare)
     sample = Sample(name=setup.sample.name, limits=Limits(field_mt=values["limit_mt"]))
     return labrc.run(calibration, rig=rig, sample=sample, set=values)
 

@@ -129,11 +129,13 @@ class TwoCoils(ABC):
                 f"and slew_mt_per_s is {able.slew_per_s:g}"
             )
 
-    def _ramp(self, send: Callable[[Floats], None], start_a: Floats, end_a: Floats) -> None:
+    def _ramp(
+        self, send: Callable[[Floats], None], start_a: Floats, end_a: Floats, step_s: float
+    ) -> None:
         """Move the field in a straight line, at the slew."""
         length_mt = self.pair.distance_mt(start_a, end_a)
 
         def send_at(left_mt: float) -> None:
             send(end_a + (start_a - end_a) * (left_mt / length_mt if left_mt else 0.0))
 
-        ramp(send_at, length_mt, 0.0, self._description.slew_per_s, self._clock)
+        ramp(send_at, length_mt, 0.0, self._description.slew_per_s, self._clock, step_s)

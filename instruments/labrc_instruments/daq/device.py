@@ -22,6 +22,7 @@ _BUFFER_S = 30.0
 # The device is looked at this often, so a fault is noticed this soon.
 _POLL_S = 0.5
 _TIMEOUT_S = 1.0
+_RAMP_STEP_S = 0.005
 # An output that reads back within this of 0 V counts as zero.
 _ZERO_V = 0.02
 _RATE_TOLERANCE = 0.002
@@ -86,7 +87,11 @@ class DaqCoils(TwoCoils):
         self.pair.check(currents_a[:, None])
         start_a = self.measure_currents()
         with self._output_task() as output:
-            self._ramp(lambda amps: output.write(list(amps / self._a_per_v)), start_a, currents_a)
+
+            def send(amps: Floats) -> None:
+                output.write(list(amps / self._a_per_v))
+
+            self._ramp(send, start_a, currents_a, _RAMP_STEP_S)
 
     def _play(self, path: FieldPath, frequency_hz: float) -> Mapping[str, Floats]:
         waveform = Waveform(path, frequency_hz, self.pair, self._settings.slew_mt_per_s)

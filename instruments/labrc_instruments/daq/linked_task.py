@@ -30,11 +30,15 @@ class LinkedTask:
         with suppress(DaqError):
             self._call("close")
 
-    def add_ao_voltage_chan(self, name: str, min_val: float = -10, max_val: float = 10) -> None:
-        self._channels = self._call("add", name, True, max(-min_val, max_val))
+    def add_ao_voltage_chan(
+        self, physical_channel: str, min_val: float = -10, max_val: float = 10
+    ) -> None:
+        self._channels = self._call("add", physical_channel, True, max(-min_val, max_val))
 
-    def add_ai_voltage_chan(self, name: str, min_val: float = -5, max_val: float = 5) -> None:
-        self._channels = self._call("add", name, False, max(-min_val, max_val))
+    def add_ai_voltage_chan(
+        self, physical_channel: str, min_val: float = -5, max_val: float = 5
+    ) -> None:
+        self._channels = self._call("add", physical_channel, False, max(-min_val, max_val))
 
     def cfg_samp_clk_timing(
         self, rate: float, *, sample_mode: AcquisitionType, samps_per_chan: int
@@ -42,8 +46,8 @@ class LinkedTask:
         finite = sample_mode == AcquisitionType.FINITE
         self.samp_clk_rate: float = self._call("time", rate, finite, samps_per_chan)
 
-    def cfg_dig_edge_start_trig(self, source: str) -> None:
-        self._call("trigger", source)
+    def cfg_dig_edge_start_trig(self, trigger_source: str) -> None:
+        self._call("trigger", trigger_source)
 
     def write(self, data: ArrayLike, auto_start: bool = True, timeout: float = 10.0) -> int:
         volts = np.asarray(data, dtype=float)

@@ -46,6 +46,7 @@ class KepcoField:
         self._supply = Supply(settings, settings, wiring)
         self._curve = CoilCurve(settings)
         self._timing = settings.describe("field", wiring.limits)
+        self._ramp_step_s = settings.ramp_step_s
         self._clock = wiring.clock
         self._slew_a_per_s = settings.slew_mt_per_s / np.abs(self._curve.slopes_mt_per_a).max()
         self._field_mt = self._curve.field_mt(0.0)
@@ -64,7 +65,7 @@ class KepcoField:
         self._curve.current_a(field_mt)  # Refuse before the ramp, not at its end.
         clock, timing = self._clock, self._timing
         promised_s = clock.now() + timing.move_s(field_mt - self._field_mt)
-        ramp(self._send, self._field_mt, field_mt, timing.slew_per_s, clock)
+        ramp(self._send, self._field_mt, field_mt, timing.slew_per_s, clock, self._ramp_step_s)
         clock.wait_until(max(promised_s, clock.now() + timing.settle_s))
 
     def read_field(self) -> float:

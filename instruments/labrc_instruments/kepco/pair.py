@@ -22,7 +22,8 @@ from labrc_instruments.coils.path import STEPS_PER_TURN, FieldPath
 from labrc_instruments.coils.rotating import RotatingCoils, TwoCoils
 from labrc_instruments.kepco.supply import READ_BACK_LAG_S, KepcoSettings, Supply, SupplySettings
 
-# A coil is at fault if its current is this share of its largest away from every recent set point.
+# A coil is at fault if its current is this share of its largest away from every recent set point,
+# twice in a row.
 _ERROR_SHARE = 0.02
 
 
@@ -83,8 +84,10 @@ class KepcoCoils(TwoCoils):
         # Both coils may ramp at once, each on its own, and the field must still keep to its slew.
         mt_per_a = np.linalg.norm(self.pair.mt_per_a, ord=2) * math.sqrt(2)
         self._slew_a_per_s = float(settings.slew_mt_per_s / mt_per_a)
-        # Enough set points to span the lag of the read-back.
-        self._recent_a = deque([np.zeros(2)], math.ceil(READ_BACK_LAG_S / self._tick_s) + 3)
+        self._currents_a: Floats = np.zeros(2)
+        # The set points that the read-back may still show, each after the time that it ended.
+        self._replaced_a: deque[tuple[float, Floats]] = deque()
+        self._was_astray = np.zeros(2, dtype=bool)
 
     def snapshot(self) -> Mapping[str, object]:
         x, y = (supply.snapshot() for supply in self._supplies)
@@ -94,7 +97,7 @@ class KepcoCoils(TwoCoils):
     def switch_on(self) -> None:
         for supply in self._supplies:
             supply.switch_on(self._slew_a_per_s)
-        self._recent_a.append(np.zeros(2))
+        self._currents_a = np.zeros(2)
         if isinstance(self._readout, Output):
             self._readout.switch_on()
 
@@ -111,7 +114,7 @@ class KepcoCoils(TwoCoils):
 
     def move_to(self, currents_a: Floats) -> None:
         self.pair.check(currents_a[:, None])
-        self._ramp(self._send, self._recent_a[-1], currents_a)
+        self._ramp(self._send, self._currents_a, currents_a, 2 * self._settings.ramp_step_s)
 
     def measure_currents(self) -> Floats:
         return np.array([supply.measure_current() for supply in self._supplies])
@@ -139,28 +142,32 @@ class KepcoCoils(TwoCoils):
                 tick += 1
                 self._clock.wait_until(began_s + step_s * tick / ticks_per_step)
                 self._send(currents_a(tick / ticks_per_step))
+                self._check_currents()
             self._clock.sleep(self._settings.settle_s)
-            for name, value in (self._readout.read() if self._readout else {}).items():
-                readings[name][index] = value
-            self._check_currents()
+            if self._readout:
+                for name, value in self._wiring.retried("readout", self._readout.read).items():
+                    readings[name][index] = value
         self.move_to(np.zeros(2))
         return readings
 
     def _send(self, currents_a: Floats) -> None:
         for supply, current_a in zip(self._supplies, currents_a, strict=True):
             supply.set_current(current_a)
-        self._recent_a.append(currents_a)
+        now_s = self._clock.now()
+        self._replaced_a.append((now_s + self._settings.settle_s, self._currents_a))
+        self._currents_a = currents_a
+        while self._replaced_a[0][0] < now_s - READ_BACK_LAG_S:
+            self._replaced_a.popleft()
 
     def _check_currents(self) -> None:
         """The read-back is too late to be recorded as the field, but it does show a dead coil."""
-        margins_a = _ERROR_SHARE * self.pair.limits_a
-        lows_a = np.min(self._recent_a, axis=0) - margins_a
-        highs_a = np.max(self._recent_a, axis=0) + margins_a
-        for axis, low_a, got_a, high_a in zip(
-            "xy", lows_a, self.measure_currents(), highs_a, strict=True
-        ):
-            if not low_a <= got_a <= high_a:
-                raise TripError(
-                    f"the {axis} coil carries {got_a:.3g} A, far from its set point: "
-                    "check its wiring and max_voltage_v"
-                )
+        recent_a = np.array([self._currents_a, *(amps for _, amps in self._replaced_a)])
+        got_a = self._wiring.retried("rotating_field", self.measure_currents)
+        beyond_a = np.maximum(recent_a.min(axis=0) - got_a, got_a - recent_a.max(axis=0))
+        astray = beyond_a > _ERROR_SHARE * self.pair.limits_a
+        for axis in np.flatnonzero(astray & self._was_astray):
+            raise TripError(
+                f"the {'xy'[axis]} coil carries {got_a[axis]:.3g} A for a set point of "
+                f"{self._currents_a[axis]:.3g} A: check its wiring and max_voltage_v"
+            )
+        self._was_astray = astray

@@ -1,5 +1,6 @@
 """One BOP in current mode. Commands are those of the BIT 4886 Operator Manual."""
 
+import itertools
 import math
 import re
 from contextlib import suppress
@@ -56,6 +57,11 @@ class KepcoSettings(VisaSettings):
     """Waited after each set point. Allow five times the coil's L/R."""
     read_s: NonNegativeFloat = 0.005
     """How long a reading of the current takes."""
+
+    @property
+    def ramp_step_s(self) -> float:
+        """`ramp` may halve this, and a step must still leave time to send it."""
+        return 2 * self.write_s
 
 
 class _Refused(InstrumentError):
@@ -133,12 +139,15 @@ class Supply:
         def send(left_a: float) -> None:
             self._command(f"{mode} {level * left_a / current_a if left_a else 0.0:.6E}")
 
-        ramp(send, current_a, 0.0, slew_a_per_s, self._clock)
+        ramp(send, current_a, 0.0, slew_a_per_s, self._clock, self._visa.ramp_step_s)
 
     def _command(self, *lines: str) -> None:
         """Send settings, which are harmless to repeat, and raise if any was refused."""
+        attempts = itertools.count()
 
         def send() -> str:
+            if next(attempts):
+                self._wiring.log(f"retrying {'; '.join(lines)}: {self._link.label} did not answer")
             with self._link:
                 for line in lines:
                     self._link.write(line)
