@@ -66,7 +66,7 @@ class SimulatedPlayer:
         if steps.field_mt is not None:
             field = self._device("field", SimulatedField)
             moves_mt = steps.field_mt - np.concatenate([[field.field_mt], steps.field_mt[:-1]])
-            move_s = field.description.move_s(moves_mt)  # type: ignore[arg-type]
+            move_s = field.description.move_s(moves_mt)
             actions["field"] = _Action(field.apply, move_s, steps.field_mt)
         if (region := steps.region) is not None:
             camera = self._device("camera", SimulatedCamera)

@@ -78,13 +78,15 @@ def waveforms(run: Run, figure: Figure) -> None:
     figure.set_size_inches(10, 7)
     sides = {"left": 0.07, "right": 0.98}
     top, train = figure.subplots(
-        2, sharex=True, height_ratios=[1, 2.5], gridspec_kw={**sides, "top": 0.92, "bottom": 0.47}
+        2, sharex=True, height_ratios=[1, 2.5], gridspec_kw={**sides, "top": 0.95, "bottom": 0.49}
     )
     panels = figure.subplots(
-        1, 4, sharey=True, gridspec_kw={**sides, "top": 0.34, "bottom": 0.07, "wspace": 0.08}
+        1, 4, sharey=True, gridspec_kw={**sides, "top": 0.36, "bottom": 0.1, "wspace": 0.08}
     )
     _gate(run, top)
-    rows = {name: run["coercivity"][name] for name in run["coercivity"]}
+    if (accuracy := run.results.get("cv_accuracy")) is not None:
+        top.set_title(f"Sine or square: {accuracy:.0%} right, cross-validated", y=1)
+    rows = run["coercivity"]
     unit, unit_s = _time_unit(run)
     time, coercivity_mt = rows["time_s"] / unit_s, rows["coercivity_mt"]
     train.plot(time, coercivity_mt, c="0.7", lw=0.6)
@@ -108,8 +110,8 @@ def waveforms(run: Run, figure: Figure) -> None:
 
 def migration(run: Run, figure: Figure) -> None:
     figure.set_size_inches(10, 6.5)
-    layout = [["a", "a", "b", "b", "c", "c"], ["time"] * 3 + ["front"] * 3]
-    axes = figure.subplot_mosaic(layout)
+    axes = figure.subplot_mosaic("aabbcc;tttfff")
+    course, front = axes["t"], axes["f"]
     rows, frames = run["regions"], run["frames"]["frame"]
     unit, unit_s = _time_unit(run)
     time, gate_v = rows["time_s"] / unit_s, rows["gate_v"]
@@ -120,14 +122,14 @@ def migration(run: Run, figure: Figure) -> None:
         axes[name].set_title(f"{gate_v[row]:g} V at {time[row]:.0f} {unit}", fontsize="medium")
         axes[name].set_axis_off()
     for name in ("overlap", "electrode"):
-        axes["time"].plot(time, rows[name], ".-", ms=3, lw=0.8, label=name)
-    axes["time"].set(xlabel=f"Time ({unit})", ylabel="Brightness (counts)")
-    axes["time"].legend()
+        course.plot(time, rows[name], ".-", ms=3, lw=0.8, label=name)
+    course.set(xlabel=f"Time ({unit})", ylabel="Brightness (counts)")
+    course.legend()
     ends = np.flatnonzero(np.diff(rows["step"], append=np.inf))
     for name, part in (("out", ends[ends <= turn]), ("back", ends[ends >= turn])):
-        axes["front"].plot(gate_v[part], rows["front_um"][part], "o-", ms=4, label=name)
-    axes["front"].set(xlabel="Gate (V)", ylabel="Distance of the front (µm)")
-    axes["front"].legend()
+        front.plot(gate_v[part], rows["front_um"][part], "o-", ms=4, label=name)
+    front.set(xlabel="Gate (V)", ylabel="Distance of the front (µm)")
+    front.legend()
 
 
 def _normalised(states: Array) -> Array:
@@ -144,7 +146,12 @@ def _time_unit(run: Run) -> tuple[str, float]:
 
 
 def _gate(run: Run, axes: Axes) -> None:
-    time, gate_v = run["gate"]["time_s"] / _time_unit(run)[1], run["gate"]["gate_v"]
+    # It imports matplotlib, which a dry run has no need of.
+    from labrc.report.figure import extremes
+
+    rows = run["gate"]
+    kept = np.r_[extremes(rows["gate_v"]), -1]
+    time, gate_v = rows["time_s"][kept] / _time_unit(run)[1], rows["gate_v"][kept]
     axes.plot(time, gate_v, drawstyle="steps-post", c="0.25", lw=0.8)
     axes.set_ylabel("Gate (V)")
 

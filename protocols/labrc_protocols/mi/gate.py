@@ -68,7 +68,7 @@ def step_times(edges_s: Sequence[float] | Floats, step_s: float) -> Floats:
     """Times at every edge but the last, and evenly between them, no closer than `step_s`."""
     edges = np.asarray(edges_s, float)
     counts = np.maximum((np.diff(edges) + _EDGE_S) // step_s, 1).astype(int)
-    return np.interp(np.arange(counts.sum()), np.r_[0, counts.cumsum()], edges)
+    return np.asarray(np.interp(np.arange(counts.sum()), np.r_[0, counts.cumsum()], edges))
 
 
 def play_gate(

@@ -63,6 +63,5 @@ def loop(
     return {
         **dict(zip(names, means.tolist(), strict=True)),
         "coercivity_std_mt": good[0].std(ddof=1) if good.shape[1] > 1 else None,
-        "flags": sorted({flag for flags in rows.get("flags", ()) for flag in flags.split()}),
         **loop_counts(recorder),
     }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -23,7 +24,8 @@ Cell = float | str | None
 _REGION_PX = 16
 # The field's way to and from zero is cut into steps this long, so that the gate keeps moving.
 _RAMP_STEP_S = 0.5
-_RAMP_MARGIN = 1.1
+_RAMP_MARGIN = 1.5
+_NEAR_FULL_SCALE = 0.98
 
 
 class Loop(Parameters):
@@ -178,6 +180,8 @@ class LoopMeter:
             frames.finish_loop(number)
 
         result = analyse_loop(self._fields_mt[sweep], signal[sweep])
+        if result.flags and frames and signal.max() > _NEAR_FULL_SCALE * frames.full_scale:
+            result = replace(result, flags=("overexposed",))
         middle = len(times_s) // 2
         middle_v = math.nan if gate_v is None else gate_v[middle]
         record_result(recorder, number, times_s[middle], middle_v, result, columns)
@@ -214,6 +218,7 @@ class _Frames:
         self._follower = view.Follower(shape) if loop.follow_drift else None
         self._latest: Pixels | None = None
         self.snap_s = view.exposed(camera, described, loop.exposure_s).snap_s
+        self.full_scale = described.full_scale
 
     def region_to_snap(self) -> Region:
         return self._whole if self._every else self._region
@@ -276,9 +281,19 @@ def record_result(
 
 
 def loop_counts(recorder: Recorder) -> dict[str, object]:
-    """For a run's results: how many loops there are, and how many gave no coercivity."""
-    coercivity_mt = np.asarray(recorder.read("coercivity").get("coercivity_mt", ()), float)
-    return {"loops": len(coercivity_mt), "flagged_loops": int(np.isnan(coercivity_mt).sum())}
+    """For a run's results: how many loops there are, how many gave no coercivity, and why."""
+    flags = recorder.read("coercivity").get("flags", ())
+    return {
+        "loops": len(flags),
+        "flagged_loops": sum(map(bool, flags)),
+        "flags": sorted({flag for listed in flags for flag in listed.split()}),
+    }
+
+
+def coercivity_span(recorder: Recorder) -> dict[str, float]:
+    """For a run's results: the lowest and the highest coercivity, or NaN."""
+    coercivity_mt = np.r_[np.nan, recorder.read("coercivity").get("coercivity_mt", ())]
+    return {"lowest_mt": np.fmin.reduce(coercivity_mt), "highest_mt": np.fmax.reduce(coercivity_mt)}
 
 
 def _readout_output(

@@ -1,5 +1,6 @@
 """Play a gate waveform, a list of pulses or a CSV of your own, with or without loops."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -34,10 +35,11 @@ from labrc_protocols.mi.gate import (
     triangle,
 )
 from labrc_protocols.mi.gate_files import MOST_LEVELS, read_levels
-from labrc_protocols.mi.meter import Loop, LoopMeter, loop_counts
+from labrc_protocols.mi.meter import Loop, LoopMeter, coercivity_span, loop_counts
 
 _SHAPE_PULSES = 3
-_STEPS_PER_CURVE = 100
+# The steps in a sine or a triangle: the most of these that the gate can keep up with.
+_STEPS_PER_CURVE = (100, 40, 20)
 _MOST_STEPS = 20_000_000
 # The computer is not trusted with a pulse or a gap shorter than this.
 _SHORTEST_HOSTED_S = 0.1
@@ -68,7 +70,7 @@ class PulseTrain(Parameters):
     width_s: float | None = Field(default=None, gt=0)
     """Hold each level only this long, then 0 V. Under 0.1 s, the instrument does the timing."""
     step_s: float = Field(default=1.0, ge=0.001, le=3600)
-    """Without loops, the gate is set and read this often, and 100 times in a sine or triangle."""
+    """Without loops, the gate is set and read this often, and 20 times or more in a sine."""
     loop_interval_s: float | None = Field(default=None, gt=0, le=864_000)
     """Measure a loop about this often, evenly within each pulse. By default there are none."""
     loop: Loop = Loop()
@@ -107,13 +109,21 @@ def pulse_train(
         meter = LoopMeter(p.loop, timeline, clock, recorder, devices, camera)
         meter.check_interval(p.loop_interval_s, "raise loop_interval_s")
     levels_v, periods_s = _levels(p)
-    shortest_s = max(_SHORTEST_HOSTED_S, gate_step_s(devices))
-    if levels_v is None:
-        _play_blocks(p, _shape_blocks(p), meter, timeline, clock, recorder, schedule)
-    elif p.width_s is None or min(p.width_s, periods_s.min() - p.width_s) >= shortest_s:
-        blocks = _level_blocks(p, levels_v, periods_s)
+    gate_s = gate_step_s(devices)
+    shortest_s = max(_SHORTEST_HOSTED_S, gate_s)
+    timed = p.width_s is not None and min(p.width_s, periods_s.min() - p.width_s) < shortest_s
+    if levels_v is None or not timed:
+        blocks = (
+            _shape_blocks(p, gate_s) if levels_v is None else _level_blocks(p, levels_v, periods_s)
+        )
+        _check_blocks(p, blocks, meter, gate_s)
         _play_blocks(p, blocks, meter, timeline, clock, recorder, schedule)
-    elif np.allclose(periods_s, periods_s[0]):
+    elif p.width_s is not None and np.allclose(periods_s, periods_s[0]):
+        if p.width_s < devices["gate"].shortest_s < math.inf:
+            least_s = devices["gate"].shortest_s
+            raise InputError(
+                f"width_s = {p.width_s:g}: this gate's pulses last {least_s:g} s or more"
+            )
         pulses = Pulses(levels_v, p.width_s, float(periods_s[0]))
         _play_timed(p, pulses, meter, gate, clock, recorder, schedule)
     else:
@@ -125,7 +135,7 @@ def pulse_train(
         "pulses": len(periods_s),
         "peak_current_a": np.fmax.reduce(np.abs(rows["current_a"])),
         "compliance_readings": int(np.sum(rows["compliance"])),
-        **(loop_counts(recorder) if meter else {}),
+        **(coercivity_span(recorder) | loop_counts(recorder) if meter else {}),
     }
 
 
@@ -145,8 +155,10 @@ def _levels(p: PulseTrain) -> tuple[Floats | None, Floats]:
     return np.resize(p.amplitude_v if levels_v is None else levels_v, count), periods_s
 
 
-def _shape_blocks(p: PulseTrain) -> list[_Block]:
-    parts = {"square": 2, "staircase": p.stairs}.get(p.shape, _STEPS_PER_CURVE)
+def _shape_blocks(p: PulseTrain, gate_s: float) -> list[_Block]:
+    kept_up = (count for count in _STEPS_PER_CURVE if count * gate_s < p.period_s)
+    curve = next(kept_up, _STEPS_PER_CURVE[-1])
+    parts = {"square": 2, "staircase": p.stairs}.get(p.shape, curve)
     if p.loop_interval_s is not None and p.shape in ("sine", "triangle"):
         parts = 4
     edges_s = np.linspace(0, p.period_s, parts + 1)
@@ -173,6 +185,24 @@ def _level_blocks(p: PulseTrain, levels_v: Floats, periods_s: Floats) -> list[_B
     return blocks
 
 
+def _check_blocks(
+    p: PulseTrain, blocks: list[_Block], meter: LoopMeter | None, gate_s: float
+) -> None:
+    # A shape's blocks all share one array.
+    edges = {id(block.edges_s): block.edges_s for block in blocks}.values()
+    hold_s = min(np.diff(edges_s).min() for edges_s in edges)
+    if meter:
+        meter.check_interval(blocks[0].edges_s[-1], "raise period_s")
+        meter.check_hold(hold_s)
+    elif min(hold_s, p.step_s) < gate_s:
+        times = "the file's times" if p.file else "period_s"
+        name = "step_s" if p.step_s < hold_s else times
+        raise InputError(
+            f"a step of {min(hold_s, p.step_s) * 1e3:.3g} ms is too short, as this gate takes "
+            f"{gate_s * 1e3:.3g} ms to set and read: raise {name}, or give short pulses a width_s"
+        )
+
+
 def _play_blocks(
     p: PulseTrain,
     blocks: list[_Block],
@@ -183,9 +213,6 @@ def _play_blocks(
     schedule: Schedule,
 ) -> None:
     durations_s = [float(block.edges_s[-1]) for block in blocks]
-    if meter:
-        meter.check_hold(min(np.diff(block.edges_s).min() for block in blocks))
-        meter.check_interval(durations_s[0], "raise period_s or pulses")
     for number, start_s in each_start(schedule, clock, durations_s):
         (pulse, waveform, edges_s), duration_s = blocks[number], durations_s[number]
         if meter and p.loop_interval_s and duration_s >= meter.duration_s:

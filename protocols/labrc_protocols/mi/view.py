@@ -59,8 +59,8 @@ def crop(images: Pixels, region: Region) -> Pixels:
 def brightness(images: Pixels) -> Floats:
     """The mean of each image."""
     pixels = images.shape[-2] * images.shape[-1]
-    sums: Floats = images.sum(axis=(-2, -1), dtype=np.uint32 if pixels <= 2**16 else np.uint64)
-    return sums / pixels
+    sums = images.sum(axis=(-2, -1), dtype=np.uint32 if pixels <= 2**16 else np.uint64)
+    return np.asarray(sums / pixels)
 
 
 class Follower:

@@ -14,10 +14,11 @@ from labrc.recipes.protocol import Recorder, Schedule, protocol
 from labrc.reservoir.pulses import WASHOUT_PULSES, pulse_states, score_pulses
 from labrc_protocols.mi import figures
 from labrc_protocols.mi.gate import Waveform, each_start, release_gate, sine, square
-from labrc_protocols.mi.meter import Loop, LoopMeter, loop_counts
+from labrc_protocols.mi.meter import Loop, LoopMeter, coercivity_span, loop_counts
 
 _SHAPES = (square, sine)
 _CREEP_PULSES = 4
+_ALWAYS_GIVEN = ("accuracy", "cv_accuracy", "stm", "pc", "left_out_pulses", "note")
 
 
 class LabelledTrain(Parameters):
@@ -79,8 +80,10 @@ def score_train(p: LabelledTrain, recorder: Recorder, schedule: Schedule) -> dic
     """The scores, and the creep: the last four pulses' mean coercivity less the first four's."""
     rows, gaps, cut_short = recorder.read("coercivity"), schedule.gaps, schedule.cut_short
     scores = score_pulses(rows, gaps=gaps, cut_short=cut_short, washout=p.washout_pulses)
+    if not scores["test_pulses"]:
+        scores = {name: scores[name] for name in _ALWAYS_GIVEN}
     pulses = pulse_states(rows, cut_short=cut_short)
-    states, creep_mt = pulses.states[pulses.usable], None
+    states = pulses.states[pulses.usable]
     if len(states) >= 2 * _CREEP_PULSES:
-        creep_mt = states[-_CREEP_PULSES:].mean() - states[:_CREEP_PULSES].mean()
-    return scores | {"creep_mt": creep_mt} | loop_counts(recorder)
+        scores["creep_mt"] = states[-_CREEP_PULSES:].mean() - states[:_CREEP_PULSES].mean()
+    return scores | coercivity_span(recorder) | loop_counts(recorder)

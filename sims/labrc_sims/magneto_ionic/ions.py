@@ -187,4 +187,4 @@ def coercivity_course(
             ions.apply(*event)
         ions.tick()
         course_mt.append(ions.coercivity_mt)
-    return np.interp(wanted_s, ticks_s, course_mt)
+    return np.asarray(np.interp(wanted_s, ticks_s, course_mt))

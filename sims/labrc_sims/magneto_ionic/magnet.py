@@ -29,4 +29,5 @@ class Sweep:
         `reach` has shape (..., 2), for the gated film and the rest. The classes add an axis.
         """
         switched = np.minimum((reach[..., None] - _PINNING) / _SOFTNESS, 1.0)
-        return self.sign * np.maximum(switched, self._start)
+        magnetisation: Singles = self.sign * np.maximum(switched, self._start)
+        return magnetisation
