@@ -1,0 +1,1 @@
+"""Fitting a sample model to measurements, whichever the model."""

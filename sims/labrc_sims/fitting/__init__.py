@@ -1,0 +1,1 @@
+"""What `labrc fit` needs to know about each built-in sample model."""
