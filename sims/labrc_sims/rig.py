@@ -31,10 +31,17 @@ _GATED = {
     "camera": _CAMERA,
     "readout": Description(read_s=0.005, outputs=("hall_v",)),
 }
+_RING_COUNTS = (
+    "onions",
+    "three_quarters",
+    "vortices",
+    "vortices_anticlockwise",
+    "vortices_clockwise",
+)
 _ROTATED = {
     "rotating_field": Description(maximum=200, outputs=("dwp", "mx", "my"), zones=True),
     "camera": replace(_CAMERA, shape=(512, 512)),
-    "readout": Description(read_s=0.005, outputs=("dwp", "mx", "my")),
+    "readout": Description(read_s=0.005, outputs=("dwp", "mx", "my", *_RING_COUNTS)),
 }
 
 

@@ -50,6 +50,12 @@ _BURST_PULSES = 10_000
 _HANDOVER_S = 1.0
 
 
+class _OptionalLoop(Loop):
+    # Not marked as driving the field, whose limit must not stop a train that has no loops.
+    field_mt: float = Field(default=Loop().field_mt, gt=0)
+    """The field goes from this to its negative and back. It must saturate the sample."""
+
+
 class PulseTrain(Parameters):
     shape: Literal["sine", "square", "triangle", "staircase"] = "sine"
     """Each pulse is one period, positive half first. `levels_v`, `file` or `width_s` replace it."""
@@ -73,7 +79,7 @@ class PulseTrain(Parameters):
     """Without loops, the gate is set and read this often, and 20 times or more in a sine."""
     loop_interval_s: float | None = Field(default=None, gt=0, le=864_000)
     """Measure a loop about this often, evenly within each pulse. By default there are none."""
-    loop: Loop = Loop()
+    loop: _OptionalLoop = _OptionalLoop()
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
