@@ -1,0 +1,1 @@
+"""The set-up view: the bench by hand, behind the guard."""

@@ -1,0 +1,1 @@
+"""Starting, following, queueing and stopping runs."""

@@ -1,0 +1,1 @@
+"""Before a run: the rig, the recipe and its form, and the dry run."""
