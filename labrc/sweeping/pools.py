@@ -1,5 +1,6 @@
 """Where simulated cells are played: this computer's cores, or a Dask cluster."""
 
+import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -76,6 +77,9 @@ class DaskPool:
 
         self.lost: type[BaseException] = KilledWorker
         self._own = not isinstance(scheduler, Client)
+        if self._own:
+            # A lost scheduler is reported in one line, without the tracebacks of reconnecting.
+            logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             self._client = (
                 Client(scheduler, timeout=_CONNECT_S, set_as_default=False)

@@ -17,7 +17,7 @@ class Goal(NamedTuple):
     maximise: bool = True
 
 
-_USUAL_GOALS = (Goal("cv_accuracy"), Goal("accuracy"), Goal("nrmse", False), Goal("mc"))
+_USUAL_GOALS = (Goal("cv_accuracy"), Goal("accuracy"), Goal("cv_nrmse", False), Goal("mc"))
 
 
 def stated_goal(maximise: str | None, minimise: str | None) -> Goal | None:

@@ -36,9 +36,10 @@ def make_screening(mode: str | None, min_rank_gap: float | None, min_mc: float |
 
 
 def metrics_in(results: Mapping[str, Any]) -> dict[str, float]:
-    """All three, or nothing."""
-    whole = all(isinstance(results.get(name), int | float) for name in METRICS)
-    return {name: float(results[name]) for name in METRICS} if whole else {}
+    """All three, or nothing. States that never change leave MC undefined, and recall nothing."""
+    if "mc" not in results or not all(isinstance(results.get(n), int) for n in ("kr", "gr")):
+        return {}
+    return {name: float(results[name] or 0) for name in METRICS}
 
 
 def shared_settings(task: Parameters, metrics: type[Parameters]) -> dict[str, Any]:

@@ -101,8 +101,8 @@ class Sweep(Run):
         own = own_columns(self.grid)
         return [name for name in self.read(CELLS, rows) if name not in own]
 
-    def _gridded(self, stream: str, names: list[str]) -> Floats:
+    def _gridded(self, stream: str, names: list[str]) -> list[Floats]:
         columns = self[stream]
         values = np.full((len(names), len(self.grid)), np.nan)
         values[:, columns["cell"]] = [columns[name] for name in names]
-        return values.reshape(len(names), *self.grid.shape)
+        return list(values.reshape(len(names), *self.grid.shape))
