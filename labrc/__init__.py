@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from labrc.api import check as check
     from labrc.api import resume as resume
     from labrc.api import run as run
     from labrc.bench.capabilities import Camera as Camera
@@ -25,19 +26,32 @@ if TYPE_CHECKING:
     from labrc.recipes.protocol import Recorder as Recorder
     from labrc.recipes.protocol import Schedule as Schedule
     from labrc.recipes.protocol import protocol as protocol
+    from labrc.report.page import write_report as write_report
+    from labrc.running.control import control_of as control_of
+    from labrc.running.rescue import finish as finish
+    from labrc.running.rescue import make_rig_safe as make_rig_safe
+    from labrc.store.export import export as export
     from labrc.store.run import Run as Run
     from labrc.store.run import open as open
+    from labrc.sweeping.api import sweep as sweep
+    from labrc.sweeping.stored import Sweep as Sweep
 
 # Loaded on first use, so that the command line starts quickly.
 _NAMES = {
-    "api": "resume run",
+    "api": "check resume run",
     "bench.capabilities": "Camera Pulses Readout Region RotatingField Rotation Steps SweptField"
     " Timeline VoltageSource",
     "bench.clock": "Clock",
     "errors": "InputError RunError",
     "recipes.parameters": "Drives Parameters UserPath",
     "recipes.protocol": "Recorder Schedule protocol",
+    "report.page": "write_report",
+    "running.control": "control_of",
+    "running.rescue": "finish make_rig_safe",
+    "store.export": "export",
     "store.run": "Run open",
+    "sweeping.api": "sweep",
+    "sweeping.stored": "Sweep",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from labrc.bench.setup import RigSource, SampleSource
+from labrc.bench.setup import RigSource, SampleSource, mount
 from labrc.errors import Aborted, RunError, one_line
 from labrc.recipes.recipe import RecipeSource
 from labrc.running.dry_run import Forecast, rehearse
 from labrc.running.job import Job, prepare
+from labrc.running.rescue import check_rig
 from labrc.running.resume import plan_resume, resumed_path
 from labrc.running.runner import Options, Outcome, execute
 from labrc.store.run import Run
@@ -42,7 +43,7 @@ def run(  # type: ignore[misc]
     if dry_run:
         return rehearse(job)
     options = Options(Path(out) if out else None, speed, operator, notes)
-    return _concluded(job, execute(job, options), figure)
+    return concluded(execute(job, options), figure, job)
 
 
 def resume(
@@ -54,19 +55,28 @@ def resume(
     figure: bool = True,
 ) -> Run:
     """Go on from an aborted, failed or interrupted run, into a new file that holds both parts."""
+    if "sweep" in Run(path).meta:
+        from labrc.sweeping.api import resume_sweep
+
+        return resume_sweep(path, rig=rig, out=out, figure=figure)
     earlier = plan_resume(Run(path), rig)
     options = Options(
         Path(out) if out else resumed_path(earlier.run.file), speed, *earlier.authorship
     )
-    return _concluded(earlier.job, execute(earlier.job, options, earlier), figure)
+    return concluded(execute(earlier.job, options, earlier), figure, earlier.job)
 
 
-def _concluded(job: Job, outcome: Outcome, figure: bool) -> Run:
+def check(rig: RigSource = "sim", sample: SampleSource = None) -> dict[str, Mapping[str, object]]:
+    """Connect, and return each instrument's identity and settings. Changes no output."""
+    return check_rig(mount(rig, sample))
+
+
+def concluded(outcome: Outcome, figure: bool, job: Job | None = None) -> Run:
     error = outcome.error
     if figure and outcome.run.finished:
         from labrc.report.figure import save_figure
 
-        save_figure(outcome.run, job.recipe.procedure.traits.figure)
+        save_figure(outcome.run, job.recipe.procedure.traits.figure if job else None)
     if isinstance(error, Aborted | KeyboardInterrupt):
         raise KeyboardInterrupt(f"{error}; the data are in {outcome.run.file}")
     if error:

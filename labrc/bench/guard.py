@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from operator import index
 from typing import Generic, TypeVar
@@ -54,9 +55,14 @@ class Guarded(Generic[D]):
     role: str
 
     def __init__(
-        self, device: D, setup: Setup, clock: Clock, watch: Watch | None, touch: Callable[[], None]
+        self,
+        device: D,
+        setup: Setup,
+        clock: Clock,
+        watch: Watch | None,
+        switching: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        self._touch = touch
+        self._switching = switching
         # A simulated sample is always wired the right way round.
         self._sign = setup.sample.polarity if setup.rig.kind == "hardware" else 1
         self._device = device
@@ -79,9 +85,9 @@ class Guarded(Generic[D]):
 
     def switch_on(self) -> None:
         if not self.on:
-            self._touch()
-            if isinstance(self._device, Output):
-                self._device.switch_on()
+            with self._switching():
+                if isinstance(self._device, Output):
+                    self._device.switch_on()
             self.on = True
 
     def _read(self, read: Callable[[], T]) -> T:

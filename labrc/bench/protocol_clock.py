@@ -23,6 +23,7 @@ class ProtocolClock(Clock):
         self._simulated = simulated
         self.offset_s = 0.0
         """This clock's time less the rig's."""
+        self.started_s = 0.0
         self.paused_s = 0.0
         """The length of all pauses so far, which stored times include."""
         self.longest_s = math.inf
@@ -60,6 +61,10 @@ class ProtocolClock(Clock):
         self._late_us[float(f"{late_s * 1e6:.2g}") if late_s > 1e-6 else 0.0] += 1
 
     def start_at(self, time_s: float) -> None:
+        self.started_s = time_s
+        self.stand_still_since(time_s)
+
+    def stand_still_since(self, time_s: float) -> None:
         self.offset_s = time_s - self._rig_clock.now()
 
     def leave_out(self, pause_s: float) -> None:

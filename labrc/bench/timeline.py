@@ -88,7 +88,7 @@ class GuardedTimeline:
             parts["coil slew"] = moves_mt[:-1] / coil.slew_per_s
             parts["settling"] = coil.settle_s
             parts["coil read-back"] = coil.read_s
-            used.field.peak_slew = max(used.field.peak_slew, (moves_mt[1:] / intervals_s).max())
+            used.field.peak_slew = max(used.field.peak_slew, (moves_mt[:-1] / intervals_s).max())
         if used.camera:
             parts["exposure"] = used.camera.description.snap_s
         if used.readout:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from labrc.running.control import Control, Status
     from labrc.running.job import Job
     from labrc.running.resume import Earlier
+    from labrc.running.runner import Outcome
 
 
 def run(
@@ -85,6 +86,11 @@ def resume(
         _control(file).resume()
         print_json(stopped.summary()) if json else tell(f"{file} goes on")
         return
+    if "sweep" in stopped.meta:
+        from labrc.cli.sweep import go_on
+
+        go_on(file, rig=rig, out=out, json=json)
+        return
     earlier = plan_resume(stopped, rig)
     _execute(
         earlier.job, earlier, out or resumed_path(stopped.file), speed, earlier.authorship, json
@@ -140,7 +146,6 @@ def _execute(
     json: bool,
 ) -> None:
     from labrc.running.runner import Options, execute
-    from labrc.running.shutdown import unknown
 
     line = ProgressLine()
 
@@ -153,12 +158,19 @@ def _execute(
         outcome = execute(job, options, earlier)
     finally:
         line.clear()
+    conclude(outcome, json, job)
+
+
+def conclude(outcome: "Outcome", json: bool, job: "Job | None" = None) -> None:
+    """Print how a run or a sweep ended, save its figure, and exit accordingly."""
+    from labrc.running.shutdown import unknown
+
     run, error = outcome.run, outcome.error
     print_json(run.summary()) if json else print_run(run)
     if run.finished:
         from labrc.report.figure import save_figure
 
-        if figure := save_figure(run, job.recipe.procedure.traits.figure):
+        if figure := save_figure(run, job.recipe.procedure.traits.figure if job else None):
             tell(f"Figure: {figure}")
     for role in unknown(run.meta.get("outputs", {})):
         tell(

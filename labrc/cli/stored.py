@@ -30,9 +30,8 @@ def export(
 ) -> None:
     """Write a run's streams as CSV files."""
     from labrc.store.export import export as write
-    from labrc.store.run import Run
 
-    for path in write(Run(file), out, stream or ()):
+    for path in write(file, out, stream or ()):
         print_json({"file": path}) if json else print(path)
 
 
@@ -43,16 +42,14 @@ def report(
 ) -> None:
     """Write one self-contained HTML page of a run."""
     from labrc.report.page import write_report
-    from labrc.store.run import Run
 
-    path = write_report(Run(file), out)
+    path = write_report(file, out)
     print_json({"file": path}) if json else print(path)
 
 
 def finish(file: RunFile, json: JsonFlag = False) -> None:
     """Write the HDF5 file of a run that was killed."""
     from labrc.running.rescue import finish as write
-    from labrc.store.run import Run
 
-    run = write(Run(file))
+    run = write(file)
     print_json(run.summary()) if json else print_run(run)

@@ -63,7 +63,7 @@ def print_run(run: "Run") -> None:
                 f"median {late['median_s'] * 1e3:.2g} ms, worst {late['max_s'] * 1e3:.3g} ms",
             )
         )
-    if status not in ("running", "complete") and "schedule" in meta:
+    if status not in ("running", "complete") and meta.keys() & {"schedule", "sweep"}:
         rows.append(("to go on", f"labrc resume {run.file}"))
     if status != "running" and not run.finished:
         rows.append(("to write HDF5", f"labrc finish {run.file}"))

@@ -12,6 +12,7 @@ from labrc.arrays import Array
 from labrc.errors import one_line
 from labrc.recipes.protocol import read_signature
 from labrc.recipes.units import label_of
+from labrc.report.text import origin_of
 from labrc.store.layout import FRAME
 from labrc.store.run import Run
 
@@ -24,13 +25,16 @@ _MOST_POINTS = 4000
 def run_figure(run: Run, draw: Draw | None = None) -> Figure:
     """Only installed recipes draw their own here: opening a run never runs a file that it names."""
     protocol = run.meta["recipe"]["protocol"]
-    if draw is None and protocol in plugins.installed("recipes"):
+    if draw is None and "sweep" not in run.meta and protocol in plugins.installed("recipes"):
         draw = read_signature(plugins.load("recipes", protocol)).traits.figure
     figure = Figure(figsize=(10, 7), layout="constrained")
-    (draw if draw and run.status == "complete" else _draw_streams)(run, figure)
-    kind = run.meta["rig"]["kind"]
-    origin = "measured" if kind == "hardware" else kind
-    footer = f"{run.file.name}: {origin}, {run.status}"
+    if "sweep" in run.meta:
+        from labrc.sweeping.figure import draw_maps
+
+        draw_maps(run, figure)
+    else:
+        (draw if draw and run.status == "complete" else _draw_streams)(run, figure)
+    footer = f"{run.file.name}: {origin_of(run.meta)}, {run.status}"
     figure.supxlabel(footer, x=0.995, ha="right", fontsize=8, color="0.4", parse_math=False)
     return figure
 

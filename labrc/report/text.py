@@ -8,6 +8,12 @@ _MOST_ITEMS = 14
 _COMPANIONS = ("control", "floor")
 
 
+def origin_of(meta: Mapping[str, Any]) -> str:
+    """Where a run's numbers come from: "measured", "simulated" or "emulated"."""
+    kind: str = meta["rig"]["kind"]
+    return "measured" if kind == "hardware" else kind
+
+
 def duration_text(seconds: float) -> str:
     if not math.isfinite(seconds):
         return "?"

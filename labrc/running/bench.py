@@ -1,6 +1,7 @@
 """Connecting a setup: its devices, and the guarded view of them that protocols get."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from labrc.arrays import Array
@@ -22,6 +23,7 @@ from labrc.bench.timeline import GuardedTimeline, Guards
 from labrc.bench.trips import Watch
 
 _GUARDS = (GuardedGate, GuardedField, GuardedRotatingField, GuardedCamera, GuardedReadout)
+_OPENING_S = 1.0
 
 
 class Bench:
@@ -56,7 +58,7 @@ class Bench:
             self.devices[role] = driver.connect(role, self.wiring)
         devices: Mapping[str, Any] = self.devices
         guards: dict[str, Any] = {
-            guard.role: guard(devices[guard.role], self.setup, self.clock, watch, self._touch)
+            guard.role: guard(devices[guard.role], self.setup, self.clock, watch, self._switching)
             for guard in _GUARDS
             if guard.role in devices
         }
@@ -82,6 +84,14 @@ class Bench:
                     peaks[f"{role}_slew_mt_per_s"] = float(guard.peak_slew)
         return peaks
 
-    def _touch(self) -> None:
+    @contextmanager
+    def _switching(self) -> Iterator[None]:
+        """Around the switching on of a device."""
         self.touched = True
         self.on_touch()
+        began_s = self.clock.now()
+        yield
+        # Before anything has been applied, the run's time can wait, so that no first step is late.
+        idle = not any(guard and guard.level for guard in vars(self.guards).values())
+        if idle and began_s - self.clock.started_s < _OPENING_S:
+            self.clock.stand_still_since(began_s)

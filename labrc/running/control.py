@@ -167,6 +167,7 @@ def live_sessions() -> list[Control]:
     return found
 
 
-def control_of(run_file: Path) -> Control | None:
-    wanted = str(run_file.resolve())
+def control_of(run_file: str | Path) -> Control | None:
+    """The handle that pauses or aborts a run, if it is live on this computer."""
+    wanted = str(Path(run_file).resolve())
     return next((control for control in live_sessions() if control.file == wanted), None)

@@ -18,7 +18,7 @@ from labrc.running.control import Slot, live_sessions
 from labrc.running.shutdown import connect_and_make_safe, in_threads
 from labrc.running.state import hold, resources_of
 from labrc.store.nexus_writer import write_run_file
-from labrc.store.run import Run
+from labrc.store.run import Run, as_run
 
 _SILENCE_S = 5.0
 _LONGEST_S = 300.0
@@ -33,12 +33,12 @@ def check_rig(setup: Setup) -> dict[str, Mapping[str, object]]:
         return bench.snapshot()
 
 
-def make_rig_safe(rig_file: Path) -> dict[str, str]:
+def make_rig_safe(rig_file: str | Path) -> dict[str, str]:
     """End any run that holds this rig, then bring each output to zero and off.
 
     It needs no sample file, so that a fault in one cannot stand in the way.
     """
-    rig = load_rig_file(rig_file)
+    rig = load_rig_file(Path(rig_file))
     _end_runs_on(set(resources_of(rig.drivers.values())))
     outputs = {role: driver for role, driver in rig.drivers.items() if role != "camera"}
     jobs = {role: partial(connect_and_make_safe, role, d, Limits()) for role, d in outputs.items()}
@@ -60,8 +60,9 @@ def _end_runs_on(resources: set[str]) -> None:
                 time.sleep(0.02)
 
 
-def finish(run: Run) -> Run:
+def finish(run: Run | str | Path) -> Run:
     """Write the HDF5 file of a run that left only its journal."""
+    run = as_run(run)
     if run.status == "running":
         raise InputError(f"{run.file} is still running")
     if not run.finished:

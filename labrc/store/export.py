@@ -7,17 +7,20 @@ from pathlib import Path
 from labrc.arrays import Array
 from labrc.errors import InputError
 from labrc.store.layout import FRAME
-from labrc.store.run import Run, Stream
+from labrc.store.run import Run, Stream, as_run
 
 _ROWS_AT_ONCE = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def export(run: Run, out: Path | None = None, streams: Sequence[str] = ()) -> list[Path]:
+def export(
+    run: Run | str | Path, out: str | Path | None = None, streams: Sequence[str] = ()
+) -> list[Path]:
     """Write a CSV file per stream, into the folder `out` or beside the run. Frames are left out.
 
     For a single stream, `out` may be the CSV file itself.
     """
+    run, out = as_run(run), Path(out) if out else None
     chosen = {name: run[name] for name in streams or run.streams}
     if out is not None and out.suffix.lower() == ".csv":
         if len(chosen) != 1:
@@ -40,7 +43,7 @@ def _write(path: Path, stream: Stream) -> None:
     names = [name for name in stream if name != FRAME]
     with path.open("x", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_as_text, names))
+        writer.writerow(map(as_text, names))
         for start in range(0, len(stream["time_s"]), _ROWS_AT_ONCE):
             columns = (_cells(stream[name][start : start + _ROWS_AT_ONCE]) for name in names)
             writer.writerows(zip(*columns, strict=True))
@@ -48,11 +51,11 @@ def _write(path: Path, stream: Stream) -> None:
 
 def _cells(values: Array) -> list[object]:
     if values.dtype.kind == "O":
-        return [_as_text(text) for text in values]
+        return [as_text(text) for text in values]
     cells: list[object] = (values.astype(int) if values.dtype.kind == "b" else values).tolist()
     return cells
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """Keep a spreadsheet from running it as a formula."""
     return f"'{text}" if text.startswith(_FORMULA_STARTS) else text

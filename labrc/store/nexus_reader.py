@@ -66,7 +66,8 @@ class NexusReader:
 
 @contextmanager
 def read_nexus(path: Path) -> Iterator[NexusReader]:
-    with h5py.File(path, "r", locking=False) as file:
+    # Through a file object, so that it shares no lock or handle with a viewer or a notebook.
+    with path.open("rb") as raw, h5py.File(raw) as file:
         if file.attrs.get("creator") != "labrc":
             raise ValueError("labrc did not write it")
         yield NexusReader(file)

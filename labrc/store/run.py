@@ -257,6 +257,10 @@ class Frames:
         return self._run._use(fetch)
 
 
+def as_run(source: Run | str | Path) -> Run:
+    return source if isinstance(source, Run) else Run(source)
+
+
 def open(path: str | Path) -> Run:
     """Open a run, whether it is finished, live or killed."""
     return Run(path)
