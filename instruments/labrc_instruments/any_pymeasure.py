@@ -118,6 +118,15 @@ class AnyPyMeasure(VisaDriver):
         properties = wiring.shared(
             f"{cls.__name__} at {self.address}", lambda: Properties(cls, self.address, open_link)
         )
+        if not wiring.rescue:
+            self._check_names(properties)
+        if role == "readout":
+            return (_DrivingReadout if self.output else _Readout)(self, properties)
+        if role == "field":
+            return _Field(self, properties, description, wiring.clock, self.gain_mt or 1.0)
+        return _Gate(self, properties, description, wiring.clock, wiring.limits.gate_current_a)
+
+    def _check_names(self, properties: Properties) -> None:
         switches = [name for name in (self.level, self.limit, self.output) if name]
         for name in (*switches, *self.settings):
             properties.require(name, settable=True)
@@ -125,11 +134,6 @@ class AnyPyMeasure(VisaDriver):
             properties.require(name, settable=False)
         for name, value in self.settings.items():
             properties.check(name, value)
-        if role == "readout":
-            return (_DrivingReadout if self.output else _Readout)(self, properties)
-        if role == "field":
-            return _Field(self, properties, description, wiring.clock, self.gain_mt or 1.0)
-        return _Gate(self, properties, description, wiring.clock, wiring.limits.gate_current_a)
 
 
 class _Device:
@@ -257,6 +261,13 @@ class _Gate(_Source):
         super().__init__(driver, properties, description, clock)
         # With no limits the gate cannot be driven, but it can still be checked and made safe.
         self._limit_a = limit_a or math.nan
+        self._limit = driver.limit or ""
+
+    def switch_on(self) -> None:
+        super().switch_on()
+        # SCPI's MEASure query configures before it reads, which may undo the limit.
+        self._properties.get(self._measured, self._driver.read_s)
+        self._check_limit()
 
     def set_voltage(self, volts: float) -> None:
         self._send(volts)
@@ -275,10 +286,13 @@ class _Gate(_Source):
         self._switch(self._driver.output_off)
 
     def _prepare(self) -> None:
-        limit = self._driver.limit or ""
-        self._configure({**self._driver.settings, limit: self._limit_a})
-        found = abs(self._properties.number(limit))
+        self._configure({**self._driver.settings, self._limit: self._limit_a})
+        self._check_limit()
+
+    def _check_limit(self) -> None:
+        found = abs(self._properties.number(self._limit))
         if not math.isclose(found, self._limit_a, rel_tol=1 - _AT_LIMIT):
+            self._switch(self._driver.output_off)
             raise InstrumentError(
                 f"{self._link.label} holds a current limit of {found:g} A when asked for "
                 f"{self._limit_a:g} A, so its output stays off"

@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import pyvisa
 from pydantic import Field, field_validator
@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 _MOST_STALE_LINES = 1000
 _REMEDY = "check the address, the cable and the power, and that no other program is using it"
+_INSTALL = "install that, or the VISA library from the maker of the interface"
 
 
 class LinkError(InstrumentError):
@@ -51,9 +52,10 @@ class Dialect:
 
 
 class Link(Adapter):  # type: ignore[misc]
-    """A PyMeasure adapter. Talk to it inside `with link:`, which keeps other threads out.
+    """A PyMeasure adapter that any thread may use.
 
-    Leave the block before any long wait, so that another role can be made safe meanwhile.
+    `with link:` keeps other threads out for several messages. Leave the block before any long
+    wait, so that another role can be made safe meanwhile.
     """
 
     def __init__(
@@ -73,42 +75,41 @@ class Link(Adapter):  # type: ignore[misc]
         self.connection: Any = None
         self._timeout_s = timeout_s
         self._takes_s = 0.0
-        self._options = {"read_termination": "\n", "write_termination": "\n", **options}
+        # Latin-1 decodes any byte, so noise on the line is a wrong reply like any other.
+        self._options: dict[str, Any] = {
+            "read_termination": "\n",
+            "write_termination": "\n",
+            "encoding": "latin-1",
+            **options,
+        }
         self._lock = threading.RLock()
-        self._depth = 0
         self._in_step = False
 
-    def __enter__(self) -> Self:
-        self._lock.acquire()
-        try:
-            if not self._depth:
-                if not self._in_step:
-                    self.open(seize=True)
-                self._in_step = False
-        except BaseException:
-            self._lock.release()
-            raise
-        self._depth += 1
-        return self
+    # The lock's own methods, which run no Python. Ctrl-C could land inside methods of ours and
+    # leave the lock held, and then the thread that makes the output safe would wait for ever.
+    @property
+    def __enter__(self) -> Callable[..., object]:
+        return self._lock.__enter__
 
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self._depth -= 1
-        if not self._depth:
-            self._in_step = failure is None
-        self._lock.release()
+    @property
+    def __exit__(self) -> Callable[..., None]:
+        return self._lock.__exit__
 
     def ask(self, query: str, takes_s: float = 0.0) -> str:
         """Send one line and return its reply, allowing `takes_s` on top of the timeout."""
         with self:
             self.allow(takes_s)
-            self.write(query)
-            return self._read()
+            self._in_step = False
+            self._send(query)
+            reply = self._receive()
+            self._in_step = True
+            return reply
 
     def allow(self, takes_s: float) -> None:
-        """From now on, wait this much longer than the timeout for a reply."""
-        if takes_s != self._takes_s:
-            self.connection.timeout = 1000 * (self._timeout_s + takes_s)
-            self._takes_s = takes_s
+        """Get in step, and from now on wait this much longer than the timeout for a reply."""
+        if not self._in_step:
+            self.open(seize=True)
+        self._extend_timeout(takes_s)
 
     def reading(self, read: Callable[[], T]) -> T:
         """Call `read`, which changes nothing. If asking again may help, raise TransientError."""
@@ -123,31 +124,57 @@ class Link(Adapter):  # type: ignore[misc]
         try:
             return action()
         except LinkError:
+            self.close()
+        try:
             return action()
+        except LinkError:
+            self.close()
+            raise
 
     def open(self, *, seize: bool = False) -> None:
         """Connect afresh, check the identity, and discard whatever was left unread."""
-        with self._lock:
+        with self:
+            dialect, owed_s = self.dialect, self._takes_s
             self.close()
             self._connect()
-            dialect = self.dialect
             if seize and dialect.seize:
-                self.write(dialect.seize)
-            if dialect.identify:
-                self.identity = self._read_up_to(dialect.identify, dialect.identity)
-            for line in dialect.greeting:
-                self.write(line)
-            if dialect.echo:
-                token = f"labrc{secrets.token_hex(4)}"
-                self._read_up_to(dialect.echo.format(token), token)
+                self._send(dialect.seize)
+            else:
+                # It may still be busy with a slow reading that was given up on.
+                self._extend_timeout(owed_s)
+            try:
+                self._greet()
+            except LinkError:
+                self._takes_s = 0.0
+                self.close()
+                raise
             self._in_step = True
 
     def close(self) -> None:
-        self._in_step = False
-        connection, self.connection = self.connection, None
-        if connection is not None:
-            with suppress(pyvisa.Error, OSError):
-                connection.close()
+        """The next message opens it again."""
+        with self:
+            self._in_step = False
+            connection, self.connection = self.connection, None
+            if connection is not None:
+                with suppress(pyvisa.Error, OSError):
+                    connection.close()
+
+    def _greet(self) -> None:
+        dialect = self.dialect
+        if dialect.identify:
+            self.identity = self._read_up_to(dialect.identify, dialect.identity)
+        for line in dialect.greeting:
+            self._send(line)
+        if dialect.echo:
+            token = f"labrc{secrets.token_hex(4)}"
+            self._read_up_to(dialect.echo.format(token), token)
+
+    def _extend_timeout(self, takes_s: float) -> None:
+        if takes_s != self._takes_s:
+            self._in_step, was_in_step = False, self._in_step
+            self._takes_s = takes_s
+            self.connection.timeout = 1000 * (self._timeout_s + takes_s)
+            self._in_step = was_in_step
 
     def _connect(self) -> None:
         timeout_ms = round(1000 * self._timeout_s)
@@ -158,7 +185,7 @@ class Link(Adapter):  # type: ignore[misc]
         # PyVISA-py raises a bare Exception for an unreachable host.
         except Exception as error:
             missing_library = isinstance(error, ValueError) and "install" in str(error)
-            remedy = "or install the vendor's VISA library" if missing_library else _REMEDY
+            remedy = _INSTALL if missing_library else _REMEDY
             raise LinkError(f"cannot open {self.label} ({_one_line(error)}): {remedy}") from error
         self._takes_s = 0.0
         if not self.address.endswith("::SOCKET"):
@@ -173,44 +200,55 @@ class Link(Adapter):  # type: ignore[misc]
                 raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def _read_up_to(self, query: str, pattern: str) -> str:
-        self.write(query)
-        line = self._read()
+        self._send(query)
+        line = self._receive()
         with suppress(LinkError):
             for _ in range(_MOST_STALE_LINES):
                 if re.search(pattern, line, re.IGNORECASE):
                     return line.strip()
-                line = self._read()
+                line = self._receive()
+        self.close()
         raise InstrumentError(
             f"{self.address} answers {line.strip()!r:.100}, which is not a {self.dialect.name}: "
             "correct the address or the driver in the rig file"
         )
 
-    def _write(self, command: str, **options: object) -> None:
-        try:
-            self.connection.write(command, **options)
-        except (pyvisa.Error, OSError) as error:
-            raise self._lost(error) from error
+    def _send(self, line: str) -> None:
+        self._call(self.connection.write, line)
 
-    def _read(self, **options: object) -> str:
-        try:
-            reply: str = self.connection.read(**options)
-        except (pyvisa.Error, OSError, UnicodeDecodeError) as error:
-            raise self._lost(error) from error
+    def _receive(self) -> str:
+        reply: str = self._call(self.connection.read)
         return reply
 
-    def _write_bytes(self, content: bytes, **options: object) -> None:
+    def _call(self, method: Callable[..., Any], *arguments: object, **options: object) -> Any:
         try:
-            self.connection.write_raw(content, **options)
+            return method(*arguments, **options)
         except (pyvisa.Error, OSError) as error:
             raise self._lost(error) from error
 
+    def _transfer(self, method: str, *arguments: object, **options: object) -> Any:
+        """A write or a read on its own, as PyMeasure makes them."""
+        with self:
+            if not self._in_step:
+                self.open(seize=True)
+            self._in_step = False
+            result = self._call(getattr(self.connection, method), *arguments, **options)
+            self._in_step = True
+            return result
+
+    def _write(self, command: str, **options: object) -> None:
+        self._transfer("write", command, **options)
+
+    def _read(self, **options: object) -> str:
+        return str(self._transfer("read", **options))
+
+    def _write_bytes(self, content: bytes, **options: object) -> None:
+        self._transfer("write_raw", content, **options)
+
     def _read_bytes(self, count: int, break_on_termchar: bool, **options: object) -> bytes:
-        try:
-            if count < 0:
-                return bytes(self.connection.read_raw(**options))
-            return bytes(self.connection.read_bytes(count, break_on_termchar=break_on_termchar))
-        except (pyvisa.Error, OSError) as error:
-            raise self._lost(error) from error
+        if count < 0:
+            return bytes(self._transfer("read_raw", **options))
+        return bytes(self._transfer("read_bytes", count, break_on_termchar=break_on_termchar))
 
     def _lost(self, error: Exception) -> LinkError:
         if getattr(error, "error_code", None) == StatusCode.error_timeout:
@@ -263,7 +301,11 @@ class VisaSettings(Driver):
             merged = {**(options or {}), **self.visa_options}
             link = Link(manager, canonical(address), dialect, self.timeout_s, merged)
             wiring.on_close.callback(link.close)
-            link.open()
+            if wiring.rescue:
+                # A dead controller's half-sent command spoils the first line that follows it.
+                link.insist(lambda: link.open(seize=True))
+            else:
+                link.open()
             return link
 
         return wiring.shared(f"link to {dialect.name} at {canonical(address)}", create)

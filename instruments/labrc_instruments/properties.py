@@ -8,6 +8,7 @@ import importlib
 import inspect
 import numbers
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, reduce
@@ -61,7 +62,9 @@ class Properties:
                 self.SCPI = scpi
 
         self._label = f"{cls.__name__} at {address}"
-        with self._reporting("start"):
+        with self._reporting("start"), warnings.catch_warnings():
+            # Many classes ask their users whether the instrument speaks SCPI.
+            warnings.simplefilter("ignore", FutureWarning)
             self._instrument = type(cls.__name__, (cls, Linked), {})(Adapter())
         self.link: Link = self._instrument.adapter
 
@@ -74,7 +77,7 @@ class Properties:
 
     def get(self, name: str, takes_s: float = 0.0) -> object:
         owner, leaf, _ = self._find(name)
-        with self.link, self._reporting(f"read {name}"):
+        with self.link, self._talking(f"read {name}"):
             self.link.allow(takes_s)
             return getattr(owner, leaf)
 
@@ -82,13 +85,14 @@ class Properties:
         with self.link:
             value = self.get(name, takes_s)
             if not isinstance(value, numbers.Real):
+                self.link.close()
                 raise LinkError(f"{self._label} gave {value!r:.60} for {name}, which is no number")
             return float(value)
 
     def set(self, name: str, value: object) -> None:
         self.check(name, value)
         owner, leaf, _ = self._find(name)
-        with self.link, self._reporting(f"set {name}"):
+        with self.link, self._talking(f"set {name}"):
             setattr(owner, leaf, value)
 
     def check(self, name: str, value: object) -> None:
@@ -110,7 +114,7 @@ class Properties:
 
     def errors(self) -> list[str]:
         """Empty the instrument's error queue, if it has one."""
-        with self.link, self._reporting("list its errors"), suppress(NotImplementedError):
+        with self.link, self._talking("list its errors"), suppress(NotImplementedError):
             return [str(error) for error in self._instrument.check_errors() or ()]
         return []
 
@@ -128,6 +132,16 @@ class Properties:
         if name not in vars(owner):
             raise InputError(f"{self._label} has no channel '{name}'")
         return vars(owner)[name]
+
+    @contextmanager
+    def _talking(self, action: str) -> Iterator[None]:
+        """PyMeasure writes and reads apart, so the link cannot tell that a reply is owing."""
+        try:
+            with self._reporting(action):
+                yield
+        except BaseException:
+            self.link.close()
+            raise
 
     @contextmanager
     def _reporting(self, action: str) -> Iterator[None]:

@@ -35,7 +35,9 @@ class Emulator(ABC):
         self.heard: deque[str] = deque(maxlen=1000)
         """The latest messages."""
         self.unread: list[str] = []
-        """Replies whose connection has gone. The next one to send a message gets them."""
+        """Replies whose connection has gone. The next one to be served gets them."""
+        self.half_sent = ""
+        """Fault: the start of a message whose end never came. The next one is joined to it."""
         self._connections: list[Connection] = []
         self._waiting: deque[tuple[float, Connection, str]] = deque()
         self._work: tuple[Connection, Work] | None = None
@@ -49,6 +51,10 @@ class Emulator(ABC):
 
     def catch_up(self, time_s: float) -> None:  # noqa: B027
         """Do what the instrument does by itself, such as a sweep, up to `time_s`."""
+
+    def admits(self, connection: Connection, line: str) -> bool:
+        """Look at a message as it arrives, even in the middle of another. False ignores it."""
+        return True
 
     def delay_reply(self, delay_s: float) -> None:
         """Fault: the next reply is late, and holds up those behind it on its connection."""
@@ -73,11 +79,10 @@ class Emulator(ABC):
 
     def receive(self, connection: Connection, line: str, time_s: float) -> None:
         """Queue a message, to be started at `time_s` or later."""
-        self.heard.append(line)
-        if self.unread:
-            connection.replies.extend((time_s, stale) for stale in self.unread)
-            self.unread.clear()
-        self._waiting.append((time_s, connection, line))
+        line, self.half_sent = self.half_sent + line, ""
+        if self.admits(connection, line):
+            self.heard.append(line)
+            self._waiting.append((time_s, connection, line))
 
     def abandon(self) -> None:
         """Stop the message in hand and forget those that wait."""
@@ -97,6 +102,9 @@ class Emulator(ABC):
             self._pass_to(due_s)
             if self._work is None:
                 _, connection, line = self._waiting.popleft()
+                if self.unread and connection.open:
+                    connection.replies.extend((due_s, stale) for stale in self.unread)
+                    self.unread.clear()
                 self._work = connection, self.respond(line)
             connection, work = self._work
             for item in work:

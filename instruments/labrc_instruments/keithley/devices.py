@@ -60,7 +60,7 @@ class Source:
         # Not by reset(), whose off state would discharge the gate at 1 mA.
         if self._ramp_down():
             self._switch_off()
-        self._smu.configure({**setup.off_settings, **setup.settings})
+        self._smu.configure({**setup.settings, **setup.off_settings})
         if setup.fallback_s:
             self._fallback.watch(self._smu.id, setup.fallback_s, setup.description.slew_per_s)
         # A message of its own: the meter would carry on after refusing a limit. Zeroing once, now,
@@ -122,7 +122,7 @@ class Source:
 class Gate(Source):
     def set_voltage(self, volts: float) -> None:
         self._check(volts)
-        self._smu.run(f"{{ch}}.source.levelv={volts:.10g}")
+        self._smu.set("source.levelv", volts)
         if settle_s := self._setup.description.settle_s:
             self._clock.sleep(settle_s)
 
@@ -141,9 +141,11 @@ class Gate(Source):
 
     def disconnect(self) -> None:
         self._on = False
-        self._fallback.release(self._smu.id)
         # The relay opens first, so that the gate keeps its charge.
         self._smu.run("{ch}.source.output={ch}.OUTPUT_HIGH_Z {ch}.source.levelv=0")
+        if self._setup.fallback_s:
+            self._fallback.release(self._smu.id)
+            self._smu.run("")
 
     def _check(self, volts: float) -> None:
         maximum = self._setup.description.maximum
@@ -162,7 +164,7 @@ class Readout(Source):
 
     def switch_on(self) -> None:
         super().switch_on()
-        self._smu.run(f"{{ch}}.source.leveli={self._current_a:.10g}")
+        self._smu.set("source.leveli", self._current_a)
 
     def read(self) -> Mapping[str, float]:
         if not self._on:

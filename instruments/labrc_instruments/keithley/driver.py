@@ -89,10 +89,13 @@ class Keithley2636B(VisaDriver):
         smu = meter.channels[f"smu{self.channel or ('a' if role == 'gate' else 'b')}"]
         if (other := meter.roles.setdefault(smu.id, role)) != role:
             raise InputError(f"the {other} and the {role} are both on {smu.id}: change a channel")
-        if self.line_hz and (found := smu.force("", "localnode.linefreq")[0]) != self.line_hz:
-            raise InstrumentError(
-                f"{meter.link.label} is on {found:g} Hz mains: correct line_hz in the rig file"
-            )
+        if self.line_hz and not wiring.rescue:
+            found_hz = smu.force("", "localnode.linefreq")[0]
+            if found_hz != self.line_hz:
+                raise InstrumentError(
+                    f"{meter.link.label} is on {found_hz:g} Hz mains: "
+                    "correct line_hz in the rig file"
+                )
         if role == "gate":
             return Gate(smu, setup, wiring.clock)
         return Readout(smu, setup, wiring.clock, self.current_a or 0.0)
@@ -126,6 +129,9 @@ class Keithley2636B(VisaDriver):
         settings = {**_PLAIN, **settings, "sense": int(four_wire), "measure.nplc": self.nplc}
         # The meter's default off mode would discharge the sample at 1 mA, whatever the limit.
         off_settings = {"source.limiti": amps, "source.offmode": _OFF_MODES[self.off_mode]}
+        if gate and limits.gate_current_a is None:
+            # Whatever the sample's limit is, the run that drove it left that in the meter.
+            del off_settings["source.limiti"]
         return Setup(description, settings, off_settings, measure_s, self.fallback_s)
 
     def _gate_source(self, limits: Limits) -> tuple[float, float, dict[str, float]]:

@@ -15,7 +15,7 @@ from labrc_instruments.link import Link
 GONE_QUIET = "quiet"
 _SWITCH_OFF = (
     "function labrc_off(smu,slew) local v=smu.source.levelv "
-    "local n=math.ceil(math.abs(v)/slew/0.05) "
+    "local n=smu.source.func*math.ceil(math.abs(v)/slew/0.05) "
     "for k=n-1,0,-1 do delay(0.05) smu.source.levelv=v*k/n end "
     "smu.source.leveli=0 smu.source.output=0 end"
 )
@@ -31,20 +31,30 @@ class Fallback:
         """The arguments of `labrc_off` for each watched channel."""
         self._counting_down = False
         self._suspended = False
+        self._renewed = False
         self._closed = threading.Event()
         self._renewer: threading.Thread | None = None
 
     def ask(self, message: str, takes_s: float, regardless: bool) -> str:
-        with self._link as link:
+        """Unless `regardless`, the reply is GONE_QUIET, and nothing is done, after a fallback."""
+        link = self._link
+        with link:
             if self._counting_down:
                 link.write("abort")
             self._counting_down = bool(self._shutdowns) and not self._suspended
-            if self._shutdowns and not regardless:
-                message = f'if labrc_quiet then print("{GONE_QUIET}") else {message} end'
-            if self._counting_down:
-                shutdowns = " ".join(f"labrc_off({each})" for each in self._shutdowns.values())
-                message += f" delay({self._quiet_s:g}) labrc_quiet=true {shutdowns}"
+            if self._shutdowns:
+                message = self._guarded(message, regardless)
+            self._renewed = True
             return link.ask(message, takes_s)
+
+    def _guarded(self, message: str, regardless: bool) -> str:
+        switch_off = " ".join(f"labrc_off({each})" for each in self._shutdowns.values())
+        if self._counting_down:
+            message += f" delay({self._quiet_s:g}) labrc_quiet=true {switch_off}"
+        if regardless:
+            return message
+        # Our `abort` may have cut the meter's own ramp short, so it is taken up again.
+        return f'if labrc_quiet then print("{GONE_QUIET}") {switch_off} else {message} end'
 
     def watch(self, smu: str, quiet_s: float, slew_v_per_s: float) -> None:
         """From the next message on, this channel goes off after `quiet_s` without one."""
@@ -80,7 +90,8 @@ class Fallback:
     def _renew(self) -> None:
         """A protocol may hold a level for an hour without a word."""
         while not self._closed.wait(self._quiet_s / 4):
+            renewed, self._renewed = self._renewed, False
             # The run's own next message meets the same failure, and reports it.
-            with suppress(InstrumentError):
-                if self._shutdowns:
-                    self.ask("print(0)", 0.0, regardless=True)
+            with suppress(InstrumentError), self._link:
+                if self._shutdowns and not (renewed or self._suspended):
+                    self.ask("print(0)", 0.0, regardless=False)

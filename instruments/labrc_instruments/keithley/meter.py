@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from pymeasure.instruments import Channel, Instrument
 
+from labrc.bench.clock import Clock
 from labrc.errors import InstrumentError, TransientError
 from labrc_instruments.keithley.fallback import GONE_QUIET, Fallback
 from labrc_instruments.link import Dialect, Link, LinkError
@@ -27,6 +28,8 @@ DIALECT = Dialect(
 _TRUTHS = {"true": 1.0, "false": 0.0}
 # A timeout causes these two, so they do not explain one.
 _BROKEN_QUERY = (-410, -420)
+# What sending one value of a buffer is allowed, and the same at 9600 baud.
+_VALUE_S, _SERIAL_VALUE_S = 0.001, 0.02
 _REMEDIES = {802: "close the interlock, which every range above 20 V needs"}
 
 
@@ -48,6 +51,8 @@ class Smu(Channel):  # type: ignore[misc]
     """`smua` or `smub`. In its commands `{ch}` stands for that name, and braces are doubled."""
 
     parent: "Meter"
+    # PyMeasure's look-up is slow, for the sake of dynamic properties, of which there are none here.
+    __getattribute__ = object.__getattribute__
 
     def run(self, statements: str, *expressions: str, takes_s: float = 0.0) -> list[float]:
         """Run `statements` once, and give the value of each expression. Raises on any error."""
@@ -56,6 +61,14 @@ class Smu(Channel):  # type: ignore[misc]
     def fetch(self, *expressions: str, takes_s: float = 0.0) -> list[float]:
         """Like `run`, for readings, which may be asked for again."""
         return self.parent.run(self._message("", expressions), takes_s, repeatable=True)
+
+    def set(self, name: str, value: float) -> None:
+        """Write one attribute, once. If only the reply was lost, reading it back shows as much."""
+        try:
+            self.parent.run(self._message(f"{{ch}}.{name}={value:.10g}", ()), 0.0, repeatable=True)
+        except TransientError as error:
+            if not math.isclose(self.run("", f"{{ch}}.{name}")[0], value, rel_tol=1e-5):
+                raise LinkError(str(error)) from error
 
     def force(self, statements: str, *expressions: str) -> list[float]:
         """Like `run`, but no error holds it up: the caller judges by the values."""
@@ -73,14 +86,17 @@ class Smu(Channel):  # type: ignore[misc]
                     f"when asked for {settings[name]:g}"
                 )
 
-    def column(self, name: str, count: int) -> list[float]:
+    def column(self, name: str, count: int, clock: Clock) -> list[float]:
         """The first `count` values of a buffer's column, such as `nvbuffer1.readings`."""
         values: list[float] = []
-        # In parts, so that each is through in good time even at 9600 baud.
-        for first in range(1, count + 1, 1000):
-            last = min(first + 999, count)
+        value_s = _SERIAL_VALUE_S if self.parent.link.address.startswith("ASRL") else _VALUE_S
+        # In parts of half a second, so that an abort or a dropped link is soon noticed.
+        size = round(0.5 / value_s)
+        for first in range(1, count + 1, size):
+            clock.sleep(0.0)
+            last = min(first + size - 1, count)
             query = f"printbuffer({first},{last},{self.id}.{name})"
-            reply = self.parent.exchange(query, takes_s=0.02 * (last - first))
+            reply = self.parent.exchange(query, takes_s=0.5)
             values += self.parent.numbers(reply, ",") if reply.strip() else []
         if len(values) != count:
             raise InstrumentError(
@@ -97,6 +113,7 @@ class Smu(Channel):  # type: ignore[misc]
 class Meter(Instrument):  # type: ignore[misc]
     smua = Instrument.ChannelCreator(Smu, "smua")
     smub = Instrument.ChannelCreator(Smu, "smub")
+    __getattribute__ = object.__getattribute__
 
     def __init__(self, link: Link) -> None:
         super().__init__(link, DIALECT.name, includeSCPI=False)

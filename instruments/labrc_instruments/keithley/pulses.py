@@ -34,17 +34,20 @@ def play(smu: Smu, pulses: Pulses, measure_s: float, clock: Clock) -> tuple[Floa
         # To the meter, a count of 0 means for ever.
         smu.run("{ch}.source.levelv=0")
         return np.empty(0), np.empty(0, dtype=np.int64)
-    _load(smu, pulses.levels_v.tolist())
+    _load(smu, pulses.levels_v.tolist(), clock)
     _arm(smu, pulses, measure_s)
     # Only once all of that was accepted.
     smu.run("{ch}.source.levelv=0 {ch}.trigger.initiate()")
     _wait(smu, clock, clock.now() + count * pulses.period_s)
-    current_a = smu.column("nvbuffer1.readings", count)
-    return np.array(current_a), np.array(smu.column("nvbuffer1.statuses", count), dtype=np.int64)
+    current_a = smu.column("nvbuffer1.readings", count, clock)
+    statuses = smu.column("nvbuffer1.statuses", count, clock)
+    return np.array(current_a), np.array(statuses, dtype=np.int64)
 
 
-def _load(smu: Smu, levels_v: list[float]) -> None:
+def _load(smu: Smu, levels_v: list[float], clock: Clock) -> None:
     for first in range(0, len(levels_v), _LEVELS_PER_LINE):
+        # A long list takes a while, and only a wait notices an abort or tells the guardian we live.
+        clock.sleep(0.0)
         listed = ",".join(f"{volts:.10g}" for volts in levels_v[first : first + _LEVELS_PER_LINE])
         smu.run(
             ("" if first else "labrc_levels={{}} ")

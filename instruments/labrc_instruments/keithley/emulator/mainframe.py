@@ -26,6 +26,7 @@ _SETTINGS = {
     "localnode.prompts": (0, 0, 1),
     "localnode.showerrors": (0, 0, 1),
 }
+_WORDS: dict[object, str] = {None: "nil", True: "true", False: "false"}
 _FORMATS = {"ASCII": 1, "REAL32": 2, "REAL64": 3, "BIGENDIAN": 0, "LITTLEENDIAN": 1}
 
 
@@ -67,7 +68,7 @@ class Emulated2636B(Emulator):
         for channel in self.channels.values():
             channel.drive(channel.level)
 
-    def receive(self, connection: Connection, line: str, time_s: float) -> None:
+    def admits(self, connection: Connection, line: str) -> bool:
         """One connection has control until it closes, or until another sends `abort`."""
         holder = self._controller
         rival = holder if holder and holder.open and holder is not connection else None
@@ -77,9 +78,9 @@ class Emulated2636B(Emulator):
             self.abandon()
             self._loading = None
         elif rival:
-            return
+            return False
         self._controller = connection
-        super().receive(connection, line, time_s)
+        return True
 
     def catch_up(self, time_s: float) -> None:
         self.events.run_until(time_s)
@@ -208,11 +209,9 @@ class Emulated2636B(Emulator):
         return ()
 
     def _text(self, value: object) -> str:
-        if value is None or isinstance(value, bool):
-            return {None: "nil", True: "true", False: "false"}[value]
-        if isinstance(value, int | float):
+        if type(value) in (float, int):
             return f"{value:.{self.settings['format.asciiprecision'] - 1}e}"
-        return value if isinstance(value, str) else "table"
+        return value if isinstance(value, str) else _WORDS.get(value, "table")
 
     def _print(self, *values: object) -> None:
         self.processor.printed.append("\t".join(map(self._text, values)))

@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -17,6 +18,7 @@ Waits = Generator[float, None, tuple[object, ...]]
 
 _MEMORY_BYTES = 24 << 20
 _QUEUE_DEPTH = 100
+_CACHED_CHUNKS = 1024
 _STRINGS_AND_COMMENTS = re.compile(
     r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\[\[.*?\]\]|--[^\n]*""", re.DOTALL
 )
@@ -118,7 +120,9 @@ class Processor:
             max_memory=_MEMORY_BYTES,
         )
         source = files(__package__).joinpath("tsp.lua").read_text(encoding="utf-8")
-        self.globals, self._compile, self._start, self._blocking = runtime.execute(source)
+        self.globals, self._load, self._start, self._blocking = runtime.execute(source)
+        # A run sends the same few lines over and over.
+        self._compile = lru_cache(maxsize=_CACHED_CHUNKS)(self._parse)
 
     def blocking(self, command: Callable[..., Waits]) -> object:
         """A Lua function that holds up its script while `command` waits."""
@@ -126,14 +130,17 @@ class Processor:
 
     def compile(self, source: str) -> object:
         """A Lua function, or None after a syntax error."""
-        # The runtime is Lua 5.1, which has two operators more, and would load bytecode too.
-        foreign = re.search("[#%\x1b]", source) and re.search(
-            "[#%\x1b]", _STRINGS_AND_COMMENTS.sub("", source)
-        )
-        chunk, problem = (None, "line:1: unexpected symbol") if foreign else self._compile(source)
+        chunk, problem = self._compile(source)
         if chunk is None:
             self.errors.add(-285, problem)
         return chunk
+
+    def _parse(self, source: str) -> tuple[object, str]:
+        # The runtime is Lua 5.1, which has two operators more, and would load bytecode too.
+        if re.search("[#%\x1b]", _STRINGS_AND_COMMENTS.sub("", source)):
+            return None, "line:1: unexpected symbol"
+        chunk, problem = self._load(source)
+        return chunk, problem
 
     def run(self, chunk: object) -> Work:
         step = self._start(chunk)
@@ -155,4 +162,7 @@ class Processor:
         elif details == ["not enough memory"]:
             self.errors.add(-225)
         elif state == "error":
+            # Lua catches whatever its calls into Python raise, Ctrl-C included.
+            if isinstance(details[0], BaseException) and not isinstance(details[0], Exception):
+                raise details[0]
             self.errors.add(-286, " ".join(str(details[0]).split()))
