@@ -4,77 +4,35 @@ import itertools
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import ExitStack
-from copy import copy
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pytest
 
 from labrc.bench.capabilities import Pulses, Region, Rotation
-from labrc.bench.clock import VirtualClock
 from labrc.bench.devices import Output
 from labrc.bench.physics import SampleModel
-from labrc.bench.rig import Rig, Wiring
-from labrc.errors import Aborted, LimitError
-from labrc.testing.probe import GATE_OHM, LIMIT_A, RING_MT, GatedProbe, Probe, RotatedProbe
+from labrc.bench.rig import Rig
+from labrc.errors import LimitError
+from labrc.testing.bench import Bench
+from labrc.testing.probe import GATE_OHM, LIMIT_A, RING_MT, GatedProbe, RotatedProbe
 
 # A run's safety rests on this: every output is at zero within it, plus its ramp.
 _SAFE_WITHIN_S = 2.0
 _FIELD_ERROR_MT = 0.1
-
-
-class Bench:
-    """One role of a rig, connected to a Probe on a virtual clock, with no guard in between."""
-
-    def __init__(self, rig: Rig, role: str, model: GatedProbe, closing: ExitStack) -> None:
-        self.rig = rig
-        self.role = role
-        self.clock = VirtualClock()
-        self.sample: Probe = model.create(seed=0)
-        self.description = rig.drivers[role].describe(role, model.limits)
-        self._prepared = Wiring(self.clock, model.limits, self.sample, closing)
-        if rig.prepare:
-            rig.prepare(self._prepared)
-        self._links = closing.enter_context(ExitStack())
-        self.device: Any = None
-        self.reconnect()
-
-    def reconnect(self) -> None:
-        """Let go of the instrument as a killed process would, and connect as a new one."""
-        self._links.close()
-        wiring = replace(self._prepared, on_close=self._links, _shared=copy(self._prepared._shared))
-        self.device = self.rig.drivers[self.role].connect(self.role, wiring)
-
-    def timed(self, action: Callable[[], object]) -> float:
-        began_s = self.clock.now()
-        action()
-        return self.clock.now() - began_s
-
-    def cut_short(self, action: Callable[[], object], waits: int) -> bool:
-        """Abort `action` at one of its waits. False if it had fewer than that."""
-        count = itertools.count()
-
-        def abort() -> None:
-            if next(count) == waits:
-                raise Aborted
-
-        self.clock.on_wait = abort
-        try:
-            action()
-        except Aborted:
-            return True
-        finally:
-            self.clock.on_wait = lambda: None
-        return False
+_INTERRUPTS = 40
 
 
 def _kept(taken_s: float, described_s: float) -> bool:
     """Schedules are planned on described times, so a device may be quicker but not slower."""
     return taken_s <= 1.01 * described_s + 1e-9
+
+
+def _skip_if_simulated(bench: Bench) -> None:
+    if bench.rig.kind == "simulated":
+        pytest.skip("a simulated device does not outlive its run")
 
 
 class _DeviceContract(ABC):
@@ -117,6 +75,10 @@ class _OutputContract(_DeviceContract):
     def ramp_s(self, bench: Bench) -> float:
         """How long the ramp down from `energise` takes."""
 
+    def assert_made_safe(self, bench: Bench) -> None:
+        assert bench.make_safe() < _SAFE_WITHIN_S + self.ramp_s(bench)
+        assert not self.is_live(bench)
+
     def test_switching_on_starts_at_zero(self, ready: Bench) -> None:
         assert not self.is_live(ready)
 
@@ -127,10 +89,7 @@ class _OutputContract(_DeviceContract):
 
     def test_make_safe_is_quick_from_any_thread(self, ready: Bench) -> None:
         self.energise(ready)
-        with ThreadPoolExecutor(1) as pool:
-            taken_s = pool.submit(ready.timed, ready.device.make_safe).result()
-        assert not self.is_live(ready)
-        assert taken_s < _SAFE_WITHIN_S + self.ramp_s(ready)
+        self.assert_made_safe(ready)
 
     def test_make_safe_needs_no_switch_on_and_can_be_repeated(self, bench: Bench) -> None:
         bench.device.make_safe()
@@ -142,21 +101,38 @@ class _OutputContract(_DeviceContract):
             bench.device.switch_on()
             # Every one of the first waits, and then ever fewer.
             was_cut = bench.cut_short(lambda: self.energise(bench), waits + int(1.3**waits) - 1)
-            assert bench.timed(bench.device.make_safe) < _SAFE_WITHIN_S + self.ramp_s(bench)
-            assert not self.is_live(bench)
+            self.assert_made_safe(bench)
             if not was_cut:
                 break
 
-    def test_a_new_connection_changes_nothing_and_can_make_safe(self, ready: Bench) -> None:
-        if ready.rig.kind == "simulated":
-            pytest.skip("a simulated device does not outlive its run")
+    def test_make_safe_works_wherever_ctrl_c_lands(self, ready: Bench) -> None:
+        points = ready.interrupt(lambda: self.energise(ready), -1)
+        for point in np.random.default_rng(0).permutation(points)[:_INTERRUPTS]:
+            ready.device.switch_on()
+            ready.interrupt(lambda: self.energise(ready), point)
+            self.assert_made_safe(ready)
+
+    def test_a_new_connection_changes_nothing(self, ready: Bench) -> None:
+        _skip_if_simulated(ready)
         self.energise(ready)
         was_live = self.is_live(ready)
         ready.reconnect()
         ready.device.snapshot()
         assert self.is_live(ready) == was_live
-        ready.device.make_safe()
-        assert not self.is_live(ready)
+
+    def test_a_rescuer_makes_safe_whatever_a_killed_run_was_doing(self, bench: Bench) -> None:
+        _skip_if_simulated(bench)
+        for waits in itertools.count():
+            bench.reconnect()
+            bench.device.switch_on()
+            was_cut = bench.cut_short(lambda: self.energise(bench), int(1.6**waits))
+            began_s = bench.clock.now()
+            bench.reconnect(rescue=True)
+            bench.device.make_safe()
+            assert bench.clock.now() - began_s < _SAFE_WITHIN_S + self.ramp_s(bench)
+            assert not self.is_live(bench)
+            if not was_cut:
+                break
 
 
 class GateContract(_OutputContract):
@@ -256,6 +232,9 @@ class FieldContract(_OutputContract):
         return 15.0 / bench.description.slew_per_s
 
     def _field_mt(self, bench: Bench) -> float:
+        """A coil lags, and an emulator may tell the sample only when it is next spoken to."""
+        bench.clock.sleep(bench.description.settle_s)
+        bench.device.read_field()
         return bench.sample.field_mt[-1][1]
 
     @pytest.mark.parametrize("field_mt", [12.34, -20.0])
