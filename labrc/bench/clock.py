@@ -1,9 +1,9 @@
 """Time. Every wait is an absolute deadline, so that error never accumulates."""
 
-import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from math import inf
 
 # A long wait wakes this often to look at the control channel.
 _POLL_S = 0.02
@@ -49,7 +49,7 @@ class RealClock(Clock):
 class VirtualClock(Clock):
     """Jumps to each deadline exactly. A finite `speed` paces it at that many times real time."""
 
-    def __init__(self, speed: float = math.inf, on_wait: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, speed: float = inf, on_wait: Callable[[], None] = lambda: None) -> None:
         self.speed = speed
         self.on_wait = on_wait
         self._now_s = 0.0
@@ -61,10 +61,10 @@ class VirtualClock(Clock):
     def wait_until(self, deadline_s: float) -> None:
         self.on_wait()
         while self._now_s < deadline_s:
-            if self.speed == math.inf:
+            if self.speed == inf:
                 self._now_s = deadline_s
-            else:
-                self._pace(min(deadline_s, self._now_s + _POLL_S * self.speed))
+                return
+            self._pace(min(deadline_s, self._now_s + _POLL_S * self.speed))
 
     def _pace(self, until_s: float) -> None:
         real_s = time.perf_counter()

@@ -21,6 +21,7 @@ from labrc.bench.devices import (
     ReadoutDevice,
     RotatingFieldDevice,
 )
+from labrc.bench.limits import LIMIT_OF_ROLE
 from labrc.bench.setup import Setup
 from labrc.bench.trips import Watch
 from labrc.errors import LimitError
@@ -70,6 +71,7 @@ class Guarded(Generic[D]):
         self._clock = clock
         self._watch = watch
         self.description = setup.descriptions[self.role]
+        self._limit = setup.bound(self.role)[0] if self.role in LIMIT_OF_ROLE else 0.0
         self.on = False
         self.level = self.peak = self.peak_slew = 0.0
 
@@ -80,8 +82,15 @@ class Guarded(Generic[D]):
         except LimitError as error:
             time_s = self._clock.now()
             if times_s is not None:
-                time_s = times_s[np.argmin(np.abs(levels) <= self._setup.bound(self.role)[0])]
+                time_s = times_s[np.argmin(np.abs(levels) <= self._limit)]
             raise LimitError(f"at {time_s:.6g} s, {error}") from None
+
+    def _admit_one(self, level: float) -> None:
+        if self.on and self.peak <= abs(level) <= self._limit:
+            self.peak = abs(level)
+        else:
+            self.admit(level)
+            self.switch_on()
 
     def switch_on(self) -> None:
         if not self.on:
@@ -102,8 +111,7 @@ class GuardedGate(Guarded[GateDevice]):
         volts = float(volts)
         # Whatever is within the peak so far is within the limit. NaN is within neither.
         if not (self.on and abs(volts) <= self.peak):
-            self.admit(volts)
-            self.switch_on()
+            self._admit_one(volts)
         self._device.set_voltage(self._sign * volts)
         self.level = volts
 
@@ -147,8 +155,7 @@ class GuardedField(Guarded[FieldDevice]):
     def set_field(self, field_mt: float) -> None:
         field_mt = float(field_mt)
         if not (self.on and abs(field_mt) <= self.peak):
-            self.admit(field_mt)
-            self.switch_on()
+            self._admit_one(field_mt)
         self._device.set_field(field_mt)
         self.level = field_mt
         if self._watch:

@@ -20,6 +20,7 @@ class OutOfTime(LabrcError):
 class ProtocolClock(Clock):
     def __init__(self, rig_clock: Clock, *, simulated: bool) -> None:
         self._rig_clock = rig_clock
+        self.rig_now = rig_clock.now
         self._simulated = simulated
         self.offset_s = 0.0
         """This clock's time less the rig's."""
@@ -36,7 +37,7 @@ class ProtocolClock(Clock):
         return self._rig_clock.speed
 
     def now(self) -> float:
-        return self._rig_clock.now() + self.offset_s
+        return self.rig_now() + self.offset_s
 
     def wait_until(self, deadline_s: float) -> None:
         if not -math.inf < deadline_s <= LONGEST_RUN_S:

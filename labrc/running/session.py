@@ -32,6 +32,7 @@ class Session:
         """Each output's state once it has been made safe."""
         self._cause: BaseException = Aborted("aborted on request")
         self._driver_thread: int | None = None
+        self._beats = bench.setup.rig.kind == "hardware"
 
     def stop(self, cause: BaseException) -> None:
         """Have the next wait raise `cause`. Any thread may call this."""
@@ -41,7 +42,8 @@ class Session:
 
     def check(self) -> None:
         """What every wait does: beat for the guardian, and stop if that was asked for."""
-        self.slots[_HEARTBEAT] += 1
+        if self._beats:
+            self.slots[_HEARTBEAT] += 1
         if self.slots[_ABORT] and self._driver_thread is not None:
             raise self._cause
 

@@ -39,10 +39,9 @@ class JournalRecorder:
         known = self._streams.get(stream)
         if known and tuple(columns) == known.quick_names and not self._journal.error:
             clock = self._clock
+            time_s = clock.rig_now() + clock.offset_s + clock.paused_s
             try:
-                known.tail.waiting.append(
-                    known.pack(clock.now() + clock.paused_s, *columns.values())
-                )
+                known.tail.waiting.append(known.pack(time_s, *columns.values()))
                 return
             except struct.error:
                 pass
