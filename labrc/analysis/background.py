@@ -16,6 +16,7 @@ _SEARCH_POINTS = 100
 # A background is the first so many of: 1, field, time, field², time², step, time³ and so on.
 _LINEAR, _CURVED, _SMOOTH, _WANDERING = 3, 5, 7, 13
 _FIRM_HEIGHT = 0.05
+LOOSE_HEIGHT = 0.15  # with a larger relative error, a height may be no switch at all
 _CLOSE_FIT = 0.015  # a misfit below this share of the saturated signal changes nothing
 
 
@@ -47,9 +48,8 @@ def find_levels(field: Floats, signal: Floats, rising: Bools, noise: float) -> L
     A square loop is saturated everywhere but at its switches, which pins down even a curved
     drift. Any other is saturated only towards the ends of the sweep, and gets a simple one.
     """
-    # A record that starts mid-branch may start on a virgin curve, which must not pass for drift.
-    shapes = background_shapes(field, _CURVED if rising[0] == rising[-1] else _WANDERING)
-    down, up, half_width = _switches(field, signal, rising, shapes[:_SMOOTH])
+    search = _search_for(field.tobytes(), rising.tobytes())
+    shapes, (down, up, half_width) = search.shapes, search.switches(signal)
     beyond = field - np.where(rising, up, down)
     low, high = min(down, up), max(down, up)
     attempts = [
@@ -64,10 +64,11 @@ def find_levels(field: Floats, signal: Floats, rising: Bools, noise: float) -> L
     fits = []
     for saturated, count in attempts:
         if levels := _fit(np.sign(beyond), shapes[:count], signal, saturated, noise):
-            if levels.misfit < max(1.3 * levels.noise, _CLOSE_FIT):
+            close = levels.misfit < max(1.3 * levels.noise, _CLOSE_FIT)
+            if close and levels.height_error < LOOSE_HEIGHT:
                 return levels
             fits.append(levels)
-    return min(fits, key=lambda fit: fit.misfit + fit.height_error, default=None)
+    return min(fits, key=lambda fit: fit.misfit + 2 * fit.height_error, default=None)
 
 
 @lru_cache(maxsize=4)
@@ -75,31 +76,46 @@ def _drift_shapes(count: int) -> Floats:
     return np.polynomial.legendre.legvander(np.linspace(-1, 1, count), _WANDERING).T.astype(float)
 
 
-def _switches(
-    field: Floats, signal: Floats, rising: Bools, shapes: Floats
-) -> tuple[float, float, float]:
-    """Roughly where the falling and the rising branch switch, and over what half-width.
+class _Search:
+    """Tries every pair of ramps against a signal, with the background projected out of both.
 
-    Every pair of ramps is tried against the signal, with the background projected out of both.
     So neither the sign of the contrast nor the size of the background matters.
     """
-    size = max(1, len(field) // _SEARCH_POINTS)
-    rows = np.vstack([signal, rising, field, shapes])[:, : len(field) // size * size]
-    rows = rows.reshape(len(rows), -1, size) @ np.full(size, 1 / size)
-    basis = np.linalg.qr(rows[3:].T)[0]
-    rest = rows[0] - basis @ (rows[0] @ basis)
-    ramps = ((rows[2] - _CENTRES[:, None]) / _HALF_WIDTHS[:, None, None]).clip(-1, 1)
-    ups = ramps * (rows[1] > 0.5)
-    downs = ramps - ups
-    up_parts, down_parts = ups @ basis, downs @ basis
-    norms = (
-        ((downs**2).sum(axis=2) - (down_parts**2).sum(axis=2))[:, :, None]
-        + ((ups**2).sum(axis=2) - (up_parts**2).sum(axis=2))[:, None, :]
-        - 2 * down_parts @ up_parts.transpose(0, 2, 1)
-    )
-    explained = ((downs @ rest)[:, :, None] + (ups @ rest)[:, None, :]) ** 2 / (norms + 1e-9)
-    width, down, up = np.unravel_index(explained.argmax(), explained.shape)
-    return float(_CENTRES[down]), float(_CENTRES[up]), float(_HALF_WIDTHS[width])
+
+    def __init__(self, field: Floats, rising: Bools) -> None:
+        # A record that starts mid-branch may start on a virgin curve, which is no drift.
+        self.shapes = background_shapes(field, _CURVED if rising[0] == rising[-1] else _WANDERING)
+        rows = _thinned(np.vstack([rising, field, self.shapes[:_SMOOTH]]))
+        self._basis = np.linalg.qr(rows[2:].T)[0]
+        ramps = ((rows[1] - _CENTRES[:, None]) / _HALF_WIDTHS[:, None, None]).clip(-1, 1)
+        self._ups = ups = ramps * (rows[0] > 0.5)
+        self._downs = downs = ramps - ups
+        up_parts, down_parts = ups @ self._basis, downs @ self._basis
+        self._norms = (
+            (np.vecdot(downs, downs) - np.vecdot(down_parts, down_parts) + 1e-9)[:, :, None]
+            + (np.vecdot(ups, ups) - np.vecdot(up_parts, up_parts))[:, None, :]
+            - 2 * down_parts @ up_parts.transpose(0, 2, 1)
+        )
+
+    def switches(self, signal: Floats) -> tuple[float, float, float]:
+        """Roughly where the falling and the rising branch switch, and over what half-width."""
+        rest = _thinned(signal)
+        rest = rest - self._basis @ (rest @ self._basis)
+        overlaps = (self._downs @ rest)[:, :, None] + (self._ups @ rest)[:, None, :]
+        width, down, up = np.unravel_index((overlaps**2 / self._norms).argmax(), overlaps.shape)
+        return float(_CENTRES[down]), float(_CENTRES[up]), float(_HALF_WIDTHS[width])
+
+
+@lru_cache(maxsize=1)  # the loops of a run all have the same fields
+def _search_for(field: bytes, rising: bytes) -> _Search:
+    return _Search(np.frombuffer(field), np.frombuffer(rising, dtype=bool))
+
+
+def _thinned(rows: Floats) -> Floats:
+    """Means of neighbouring points, few enough to search."""
+    size = max(1, rows.shape[-1] // _SEARCH_POINTS)
+    rows = rows[..., : rows.shape[-1] // size * size]
+    return rows.reshape(*rows.shape[:-1], -1, size) @ np.full(size, 1 / size)
 
 
 def _fit(

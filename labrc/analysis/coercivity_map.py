@@ -1,7 +1,8 @@
 """The coercivity of every pixel, from the square loop that fits it best."""
 
+import math
+
 import numpy as np
-from skimage.transform import downscale_local_mean
 
 from labrc.analysis.background import background_shapes
 from labrc.analysis.sweeps import cycles
@@ -16,15 +17,21 @@ _MIN_CELLS = 16
 
 def finest_map(field: Floats, cube: Array) -> tuple[Floats, int]:
     """The map, and its binning, with the smallest cells that noise hides few switches in."""
-    maps = {1: coercivity_map(field, cube)}
-    while min(cube.shape[1:]) >= 2 * _MIN_CELLS and np.isfinite(maps[max(maps)]).mean() < 0.9:
-        cube = binned(cube, 2)
-        maps[2 * max(maps)] = coercivity_map(field, cube)
-    shares = {side: float(np.isfinite(cells).mean()) for side, cells in maps.items()}
+    side, cubes, shares = 1, {1: cube}, {1: _switching(field, cube)}
+    while min(cubes[side].shape[1:]) >= 2 * _MIN_CELLS and shares[side] < 0.9:
+        side *= 2
+        cubes[side] = binned(cubes[side // 2], 2)
+        shares[side] = _switching(field, cubes[side])
     # Binning also spreads a magnetic area over its border, which is no gain.
     most = max(shares.values())
-    side = min(side for side in maps if shares[side] >= max(0.8 * most - 0.05, 0.25 * most))
-    return maps[side], side
+    side = min(side for side in shares if shares[side] >= max(0.8 * most - 0.05, 0.25 * most))
+    return coercivity_map(field, cubes[side]), side
+
+
+def _switching(field: Floats, cube: Array) -> float:
+    """The share of pixels that switch, judged from a grid of them."""
+    stride = max(1, math.isqrt(cube[0].size // _CHUNK))
+    return float(np.isfinite(coercivity_map(field, cube[:, ::stride, ::stride])).mean())
 
 
 def binned(images: Array, side: int) -> Array:
@@ -32,8 +39,8 @@ def binned(images: Array, side: int) -> Array:
     if side == 1:
         return images
     rows, columns = (size // side * side for size in images.shape[-2:])
-    factors = (1,) * (images.ndim - 2) + (side, side)
-    return np.asarray(downscale_local_mean(images[..., :rows, :columns], factors))
+    strips = np.asarray(sum(images[..., start:rows:side, :] for start in range(side)))
+    return np.asarray(sum(strips[..., start:columns:side] for start in range(side)) / side**2)
 
 
 def coercivity_map(field: Floats, cube: Array) -> Floats:
@@ -59,12 +66,16 @@ def coercivity_map(field: Floats, cube: Array) -> Floats:
         steps.append(step - step @ basis @ basis.T)
     downs, ups = steps
     norms = (downs**2).sum(axis=1)[:, None] + (ups**2).sum(axis=1) + 2 * downs @ ups.T + 1e-9
+    downs, ups, norms = (values.astype(np.float32) for values in (downs, ups, norms))
 
     for start in range(0, result.size, _CHUNK):
         rest = pixels[:, start : start + _CHUNK].T.astype(float)
         floor = (1e-6 * np.abs(rest).max(axis=1)) ** 2  # the rounding of a noiseless pixel
         rest -= rest @ basis @ basis.T
-        down, up, explained = _best_steps(rest @ downs.T, rest @ ups.T, norms)
+        scale = np.abs(rest).max(axis=1, keepdims=True) + 1e-300
+        single = (rest / scale).astype(np.float32)  # which halves the time of the search
+        down, up, explained = _best_steps(single @ downs.T, single @ ups.T, norms)
+        explained = explained * scale[:, 0] ** 2
         variance = ((rest**2).sum(axis=1) - explained) / max(1, len(field) - basis.shape[1] - 3)
         half_opening = (fields[1][up] - fields[0][down]) / 2
         switches = explained > _MIN_SIGMAS**2 * np.maximum(variance, floor)
@@ -74,7 +85,7 @@ def coercivity_map(field: Floats, cube: Array) -> Floats:
     return result.reshape(cube.shape[1:])
 
 
-def _best_steps(downs: Floats, ups: Floats, norms: Floats) -> tuple[Array, Array, Floats]:
+def _best_steps(downs: Array, ups: Array, norms: Array) -> tuple[Array, Array, Array]:
     """For each pixel, the pair of steps that explains most of its variance, and how much.
 
     `downs` and `ups` hold each pixel's overlap with each step. Trying every pair would take the
@@ -82,8 +93,11 @@ def _best_steps(downs: Floats, ups: Floats, norms: Floats) -> tuple[Array, Array
     """
     pixels = np.arange(len(downs))
     stride = max(1, ups.shape[1] // _COARSE_THRESHOLDS)
-    coarse = (downs[:, ::stride, None] + ups[:, None, ::stride]) ** 2 / norms[::stride, ::stride]
-    up = coarse.max(axis=1).argmax(axis=1) * stride
+    coarse_ups = ups[:, ::stride].T.copy()
+    best = np.zeros_like(coarse_ups)
+    for overlaps, row in zip(downs[:, ::stride].T, norms[::stride, ::stride], strict=True):
+        np.maximum(best, (coarse_ups + overlaps) ** 2 / row[:, None], out=best)
+    up = best.argmax(axis=0) * stride
     for _ in range(2):
         down = ((downs + ups[pixels, up, None]) ** 2 / norms.T[up]).argmax(axis=1)
         explained = (ups + downs[pixels, down, None]) ** 2 / norms[down]

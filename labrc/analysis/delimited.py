@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import accumulate, dropwhile, groupby, pairwise
 
 from labrc.errors import InputError
 
@@ -21,6 +21,10 @@ NUMBER = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 
+MAX_LINES = 2_000_000
+MAX_LINE_LENGTH = 100_000
+MAX_CELLS = 10_000_000
+
 _QUOTED_CELL = re.compile(r'(?<![^\n,;\t])"(?:[^"]|""){0,1000}"(?![^\n,;\t])')
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
@@ -29,6 +33,8 @@ _UNIT = re.compile(
     r"|(?i:tesla|gauss|oersted|volts?|counts?|a\.? ?u\.?|arb\.? ?(u\.?|units?)?))"
     r"(\^?[-−\d]+)?([/*·].+)?"
 )
+_LEGEND = re.compile(r"\W*col(?:umn)?\W*(\d+)\s*[:=]\s*(.*\S)", re.IGNORECASE)
+_LONG_TEXT = 10_000  # lines. No preamble is this long, so a good share of them must be rows
 _HEADER_LINES = 6  # names, units, comments and rules may all stand above the data
 
 
@@ -78,19 +84,24 @@ class _Layout:
 
 def find_grid(text: str) -> Grid:
     """Find the table in `text`, whatever stands above and below it."""
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"it has more than the limit of {MAX_LINES:,} lines")
     text = text.replace("−", "-")
     # A line break inside quotes belongs to its cell. As "\r" it no longer ends a line.
     if '"' in text:
         text = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", "\r"), text)
     lines = text.split("\n")
+    if max(map(len, lines)) > MAX_LINE_LENGTH:
+        raise InputError(f"a line is longer than the limit of {MAX_LINE_LENGTH:,} characters")
     # Lines that differ only in their digits are alike, so each shape is judged once.
     shapes = text.translate(_DIGITS_TO_ZERO).split("\n")
-    counts = Counter(shapes)
     layout = _layout(shapes)
-    kind_of = {shape: layout.kind(shape) for shape in counts}
-    kinds = [kind_of[shape] for shape in shapes]
-    indices = _data_lines(lines, kinds, layout)
+    _check_size(shapes, layout)
+    kind_of = {shape: layout.kind(shape) for shape in set(shapes)}
+    indices = _data_lines(lines, [kind_of[shape] for shape in shapes], layout)
     header, units = _header(lines[: indices[0]], layout)
+    if legend := _legend(lines[: indices[0]], layout.width):
+        header, units = header or legend, units or [_last_unit(entry) for entry in legend]
 
     separator = layout.separator
     if separator == "," and all(re.fullmatch(r"[-+]?0+(,0+)?", shapes[i].strip()) for i in indices):
@@ -99,12 +110,26 @@ def find_grid(text: str) -> Grid:
         rows = [_split(lines[index], separator) for index in indices]
     else:
         rows = [lines[index].split(separator) for index in indices]
-    line_numbers, number = [], 1
-    for line in lines:
-        line_numbers.append(number)
-        number += 1 + line.count("\r")
+    _check_cells(len(rows) * max(map(len, rows)))
+    line_numbers: Sequence[int] = range(1, len(lines) + 1)
+    if "\r" in text:
+        line_numbers = list(accumulate((1 + line.count("\r") for line in lines), initial=1))
     commas = separator != "," and any("0,0" in shapes[index] for index in indices)
     return Grid(header, units, rows, [line_numbers[index] for index in indices], commas)
+
+
+def _check_size(shapes: Sequence[str], layout: _Layout) -> None:
+    """Refuse from a sample of the lines what would take long to refuse line by line."""
+    _check_cells(len(shapes) * layout.width)
+    if len(shapes) > _LONG_TEXT:
+        kinds = Counter(map(layout.kind, shapes[:: len(shapes) // 200]))
+        if 10 * kinds[_Line.DATA] < kinds[_Line.TEXT] + kinds[_Line.DAMAGED]:
+            raise InputError("few of its lines are rows of numbers")
+
+
+def _check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"its table has more than the limit of {MAX_CELLS:,} cells")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -135,7 +160,8 @@ def _pattern(shape: str, separator: str) -> str:
 
 def _layout(shapes: Sequence[str]) -> _Layout:
     """Take the separator that turns the most lines into numbers and the fewest into words."""
-    filled = [shape for shape in shapes if "0" in shape and not _is_comment(shape)]
+    usable = {shape for shape in set(shapes) if "0" in shape and not _is_comment(shape)}
+    filled = [shape for shape in shapes if shape in usable]
     sample = Counter(filled[:: -max(1, len(filled) // 40)])
 
     def patterns(separator: str) -> Counter[str]:
@@ -169,7 +195,7 @@ def _layout(shapes: Sequence[str]) -> _Layout:
 
 
 def _data_lines(lines: Sequence[str], kinds: Sequence[_Line], layout: _Layout) -> list[int]:
-    """The longest run of rows, with the runs that continue it after a repeated header or a label."""
+    """The longest run of rows, with those that continue it after a repeated header or a label."""
     used = [index for index, kind in enumerate(kinds) if kind is not _Line.SKIPPED]
     runs = []
     for is_text, group in groupby(used, key=lambda index: kinds[index] is _Line.TEXT):
@@ -182,17 +208,11 @@ def _data_lines(lines: Sequence[str], kinds: Sequence[_Line], layout: _Layout) -
             runs.append(run)
     if not runs:
         raise InputError("it holds no rows of numbers")
+    # A table of another width, such as a calibration, is not the one that was laid out.
+    runs = [run for run in runs if any(layout.fills(lines[i]) for i in run)] or [max(runs, key=len)]
     main = max(reversed(runs), key=len)
-    runs = [
-        run
-        for run in runs
-        if run is main
-        # A line or two of numbers above the header are settings.
-        or (
-            (len(run) > 2 or layout.width == 1 or run[0] > main[0])
-            and any(layout.fills(lines[index]) for index in run)
-        )
-    ]
+    # A line or two of numbers above the header are settings.
+    runs = list(dropwhile(lambda run: len(run) <= 2 and layout.width > 1 and run is not main, runs))
     above = {line.strip() for line in lines[: runs[0][0]]}
     for before, after in pairwise(runs):
         between = [i for i in range(before[-1] + 1, after[0]) if kinds[i] is not _Line.SKIPPED]
@@ -215,7 +235,11 @@ def _names(line: str, layout: _Layout) -> list[str]:
     line = unicodedata.normalize("NFKC", line).lstrip("#%/! ")
     if layout.width == 1:
         return [line.strip(' \t",;')]
+    if re.search(r"\d\s*:\s*$", line):
+        return []  # a label, such as "Section 2:"
     splits = [_split(line, separator) for separator in (layout.separator, *SEPARATORS)]
+    if sum(bool(NUMBER.fullmatch(cell)) for cell in splits[0]) > layout.width:
+        return []  # a line of settings
     if layout.separator == BLANKS:
         splits = splits[1:]
     splits += [re.split(r"\s{2,}", line.strip()), re.split(r"\s+(?![\s(\[])", line.strip())]
@@ -246,17 +270,48 @@ def _are_units(cells: Sequence[str]) -> bool:
 
 def _header(above: Sequence[str], layout: _Layout) -> tuple[list[str], list[str]]:
     """The names and the units among the last lines above the data."""
-    lettered = [line for line in above if re.search(r"[^\W\d_]", line)][-_HEADER_LINES:]
+    lettered = [line for line in above if re.search(r"[^\W\d_]", line) and not _LEGEND.match(line)]
+    if layout.width > 1:  # a marker such as "[Data]" names nothing
+        lettered = [line for line in lettered if re.search(r"[\s,;|]", line.strip())]
+    lettered = lettered[-_HEADER_LINES:]
     # Prose can have as many words as the table has columns, so a remark is the last resort.
     plain = [line for line in lettered if not _is_comment(line)]
     for lines in (plain[-3:] if plain[-1:] == lettered[-1:] else [], lettered[-2:], plain[-1:]):
         candidates = [names for line in reversed(lines) if (names := _names(line, layout))]
         for units, names in pairwise(candidates):
             if _are_units(units):
-                return names, [unit.strip("()[]- ") and unit.strip("()[] ") for unit in units]
+                units = [unit.strip("()[]- ") and unit.strip("()[] ") for unit in units]
+                return _told_apart(names, lettered), units
         if candidates and not any(map(NUMBER.fullmatch, candidates[0][1:2])):
             return candidates[0], []
     return [], []
+
+
+def _told_apart(names: list[str], above: Sequence[str]) -> list[str]:
+    """Repeated names, completed by the words that stand over them in the line before."""
+    if len(set(names)) < len(names):
+        for upper, line in pairwise(above):
+            if line.split() == names:
+                words = re.finditer(r"\S+", line)
+                over = list(re.finditer(r"\S+", upper))[: len(names)]
+                return [
+                    " ".join(
+                        w[0] for w in (*over, n) if w.start() < n.end() and n.start() < w.end()
+                    )
+                    for n in words
+                ]
+    return names
+
+
+def _legend(above: Sequence[str], width: int) -> list[str]:
+    """What lines such as "Column 2: Field (Oe)" say of each column, if they cover all."""
+    entries = {int(m[1][:9]): m[2] for line in above if (m := _LEGEND.match(line))}
+    return [entries[number] for number in sorted(entries)] if len(entries) == width else []
+
+
+def _last_unit(text: str) -> str:
+    unit = re.search(r"[(\[]([^()\[\]]*)[)\]]$", text)
+    return unit[1] if unit else ""
 
 
 def _pairs_or_decimals(

@@ -10,6 +10,7 @@ from labrc.errors import InputError
 
 _MIN_PIXELS = 8
 _PEAK_SIGMAS = 7.0  # unrelated frames reach about five
+_BEND_SIGMAS = 5.0  # and their highest peak is no sharper than this, in its bluntest direction
 
 
 class DriftTracker:
@@ -53,8 +54,11 @@ class DriftTracker:
             sums = rows @ cross @ columns.T
             bend = np.array([[sums[2, 0], sums[1, 1]], [sums[1, 1], sums[0, 2]]]).real
             if bend[0, 0] <= 0 or np.linalg.det(bend) <= 0:
-                break
+                return None
             shift -= np.linalg.solve(bend, [sums[1, 0].imag, sums[0, 1].imag]).clip(-0.5, 0.5)
+        # Uneven light makes a tall peak too, but a blunt one, whose top is placed by noise.
+        if np.linalg.eigvalsh(bend)[0] < _BEND_SIGMAS * _chance_bend(self._shape):
+            return None
         return float(shift[0]), float(shift[1])
 
 
@@ -79,3 +83,10 @@ def _frequencies(shape: tuple[int, int]) -> tuple[Floats, Floats, Array]:
     band = np.exp(-(down[:, None] ** 2 + right**2) / 2)
     band[:, 0] /= 2  # the half spectrum holds this column's mirror image too
     return down, right, band.astype(np.float32)
+
+
+@lru_cache(maxsize=4)
+def _chance_bend(shape: tuple[int, int]) -> float:
+    """The standard deviation of the correlation's curvature, between unrelated frames."""
+    down, _, band = _frequencies(shape)
+    return float(np.linalg.norm(band * down[:, None] ** 2)) / 2**0.5

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from skimage.transform import EuclideanTransform, warp
+from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from labrc.analysis.coercivity_map import binned, coercivity_map, finest_map
 from labrc.analysis.drift import DriftTracker
@@ -19,7 +21,9 @@ from labrc.arrays import Array, Bools, Floats
 from labrc.errors import InputError
 
 _MIN_FRAMES = 12
+_MAX_FRAMES = 100_000
 _MAX_CUBE = 50_000_000  # values held for the map; a larger stack is binned as it is read
+_KEPT_BYTES = 250_000_000  # a stack up to this size is decoded once, and a larger one twice
 
 Box = tuple[int, int, int, int]  # x, y, width and height, in pixels of the first frame
 Progress = Callable[[range, str], Iterable[int]]
@@ -108,19 +112,32 @@ def analyse_stack(
 
     Frames are read one at a time. Without `binning`, the map bins as few pixels as noise allows.
     """
+    with threadpool_limits(1):  # the products are small, and idle BLAS threads spin
+        return _analyse(stack, regions or {}, binning, progress)
+
+
+def _analyse(
+    stack: Stack, regions: Mapping[str, Box], binning: int | None, progress: Progress
+) -> KerrResult:
     count = len(stack.field)
-    if count < _MIN_FRAMES:
-        raise InputError(f"A loop needs at least {_MIN_FRAMES} frames, and there are {count}.")
-    shape, rows = stack.frame(0).shape, picture_rows(stack)
+    if not _MIN_FRAMES <= count <= _MAX_FRAMES:
+        raise InputError(
+            f"A stack needs from {_MIN_FRAMES} to {_MAX_FRAMES:,} frames, and this has {count:,}."
+        )
+    opening, rows = stack.frame(0), picture_rows(stack)
+    shape = opening.shape
+    read = lru_cache(count if count * opening.nbytes <= _KEPT_BYTES else 1)(stack.frame)
 
     def picture(index: int) -> Array:
-        frame = stack.frame(index)
+        frame = read(index)
         if frame.shape != shape:
             raise InputError(f"Frame {index} has shape {frame.shape}, and the first {shape}.")
+        if frame.dtype.kind == "f" and not np.isfinite(frame).all():
+            raise InputError(f"Frame {index} has pixels that are not numbers.")
         return np.asarray(frame[rows], dtype=np.float32)
 
     first = picture(0)
-    masks = {name: _box_mask(name, box, shape)[rows] for name, box in (regions or {}).items()}
+    masks = {name: _box_mask(name, box, shape)[rows] for name, box in regions.items()}
     if stack.mask is not None and stack.mask.shape[1] == shape[1]:
         own = stack.mask if len(stack.mask) == len(first) else stack.mask[rows]
         if own.shape == first.shape and own.any():
@@ -139,10 +156,7 @@ def analyse_stack(
     signals = np.empty((len(pixels), count))
     cube = np.empty((count, *binned(first, side).shape), dtype=np.float32)
     for index in progress(range(count), "Reading regions"):
-        image = picture(index)
-        if drift is not None:
-            move = EuclideanTransform(translation=drift[index, ::-1])
-            image = warp(image, move, order=1, mode="edge", clip=False, preserve_range=True)
+        image = picture(index) if drift is None else _moved_back(picture(index), *drift[index])
         signals[:, index] = [image.take(region).mean(dtype=float) for region in pixels]
         cube[index] = binned(image, side)
 
@@ -157,6 +171,17 @@ def analyse_stack(
     named = dict(zip(masks, parts, strict=True))
     return KerrResult(
         stack.field, stack.unit, first, rows.start, whole, named, drift, cells, side * more
+    )
+
+
+def _moved_back(image: Array, down: float, right: float) -> Array:
+    """The image without its drift. What has left the view is black."""
+    move = (1, 0, right, 0, 1, down)
+    size = image.shape[1], image.shape[0]
+    return np.asarray(
+        Image.fromarray(image).transform(
+            size, Image.Transform.AFFINE, move, Image.Resampling.BILINEAR
+        )
     )
 
 

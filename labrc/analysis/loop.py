@@ -2,21 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import fmean, stdev
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labrc.analysis.background import Levels, find_levels
+from labrc.analysis.background import LOOSE_HEIGHT, Levels, find_levels
 from labrc.analysis.sweeps import (
     Cycle,
     cycles,
-    despiked,
     despiked_signal,
     noise_level,
     running_median,
+    without_glitches,
 )
-from labrc.arrays import Floats, Ints
+from labrc.arrays import Bools, Floats, Ints
 from labrc.errors import InputError
 
 FLAGS = {
@@ -24,7 +25,7 @@ FLAGS = {
     "incomplete": "the field does not go all the way down and up",
     "no-switching": "no switch stands clear of the noise",
     "minor-loop": "the signal does not saturate at both ends of the sweep",
-    "hard-axis": "the signal turns gradually, with no opening or with jumps against the trend",
+    "hard-axis": "the signal turns gradually with no opening, or jumps or peaks against the trend",
     "double-loop": "a branch switches in two steps, with a plateau near the middle",
     "reversed-branches": "the rising branch switches below the falling one",
 }
@@ -32,6 +33,8 @@ FLAGS = {
 _MIN_POINTS = 12
 _LEVELS = np.linspace(-0.9, 0.9, 19)  # of magnetisation, at which a branch's field is read
 _MIDDLE = 9
+_ONLY_NOISE = 0.25  # of half the signal's range. Noise this large can take any shape
+_TINY = 1e-30
 _SMOOTHED_NOISE = 0.12  # a noisier branch is averaged down to this
 
 
@@ -78,6 +81,7 @@ class _Branch:
     crossing: float
     step: float  # of the field, at the crossing
     error: float  # of the crossing, from noise
+    peak: float  # the furthest that more than a few points lie from mid-level
 
     @property
     def width(self) -> float:
@@ -103,14 +107,14 @@ def analyse_loop(field: ArrayLike, signal: ArrayLike) -> LoopResult:
         )
     corrected = np.full(len(field), np.nan)
     kept = np.flatnonzero(np.isfinite(field) & np.isfinite(signal))
-    if len(kept) >= _MIN_POINTS:
-        kept = kept[despiked(field[kept], least=0.25) == field[kept]]
-    if len(kept) < _MIN_POINTS or not np.ptp(field[kept]):
+    sweep = _sweep(field[kept].tobytes())
+    if sweep is None:
         return _flagged("no-sweep", corrected)
+    kept = kept[sweep[0]]
     field, signal = field[kept], _scaled(despiked_signal(field[kept], signal[kept]))
 
     outcomes: list[_Measured | str] = []
-    for cycle in cycles(field):
+    for cycle in sweep[1]:
         outcome, corrected[kept[cycle.points]] = _analyse_cycle(
             field[cycle.points], signal[cycle.points], cycle
         )
@@ -120,6 +124,8 @@ def analyse_loop(field: ArrayLike, signal: ArrayLike) -> LoopResult:
         return _flagged("incomplete", corrected)
     measured = [outcome for outcome in outcomes if isinstance(outcome, _Measured)]
     if 2 * len(measured) < len(outcomes):
+        if noise_level(signal) > _ONLY_NOISE:
+            return _flagged("no-switching", corrected)
         flags = [outcome for outcome in outcomes if isinstance(outcome, str)]
         return _flagged(max(flags, key=flags.count), corrected)
 
@@ -138,6 +144,17 @@ def analyse_loop(field: ArrayLike, signal: ArrayLike) -> LoopResult:
     )
 
 
+@lru_cache(maxsize=1)  # the loops of a run all have the same fields
+def _sweep(fields: bytes) -> tuple[Bools, list[Cycle]] | None:
+    """The points to keep and their cycles, or None if the field does not sweep."""
+    field = np.frombuffer(fields)
+    if len(field) < _MIN_POINTS:
+        return None
+    kept = without_glitches(field)
+    field = field[kept]
+    return (kept, cycles(field)) if len(field) >= _MIN_POINTS and np.ptp(field) else None
+
+
 def _flagged(flag: str, corrected: Floats) -> LoopResult:
     return LoopResult(None, None, None, None, (flag,), None, corrected)
 
@@ -152,17 +169,24 @@ def _analyse_cycle(field: Floats, signal: Floats, cycle: Cycle) -> tuple[_Measur
     if len(field) < _MIN_POINTS:
         return "no-sweep", signal
     levels = find_levels(_scaled(field), signal, cycle.rising, noise_level(signal))
+    unfinished = "minor-loop" if cycle.is_whole else "incomplete"
     if levels is None:
-        return "minor-loop", signal
+        return unfinished, signal
     # Noise that wanders from point to point averages away more slowly than white noise.
     wander = min(max(levels.misfit / (levels.noise + 1e-9), 1.0), 2.0)
-    doubtful = levels.height_error * wander > 0.15 or levels.misfit > 1
-    if doubtful and levels.noise > 0.1:
+    doubtful = levels.height_error * wander > LOOSE_HEIGHT or levels.misfit > 1
+    if doubtful and (levels.noise > 0.1 or levels.height_error > 0.5):
         return ("minor-loop" if levels.slope > 5 else "no-switching"), signal
 
-    down, up = (_branch(field, levels, cycle, rising, wander) for rising in (False, True))
-    if down is None or up is None:
-        return ("incomplete" if len(cycle.sweeps) > 2 else "minor-loop"), levels.magnetisation
+    # The second sweep is always in one piece, and the other branch may be in two.
+    rises, jitter = cycle.sweeps[1][1], noise_level(field)
+    points = _branch_points(field, levels, cycle, rises, None)
+    second = _branch(field, levels, points, jitter, wander)
+    points = _branch_points(field, levels, cycle, not rises, second)
+    first = _branch(field, levels, points, jitter, wander)
+    if first is None or second is None:
+        return unfinished, levels.magnetisation
+    down, up = (first, second) if rises else (second, first)
     centre = (down.crossing + up.crossing) / 2
     upper, lower = (np.interp(centre, b.field, b.magnetisation) for b in (down, up))
     measured = _Measured(
@@ -177,11 +201,9 @@ def _analyse_cycle(field: Floats, signal: Floats, cycle: Cycle) -> tuple[_Measur
 
 
 def _branch(
-    field: Floats, levels: Levels, cycle: Cycle, rising: bool, wander: float
+    field: Floats, levels: Levels, points: Ints, jitter: float, wander: float
 ) -> _Branch | None:
     """One branch in order of field, or None if it does not pass from one level to the other."""
-    points = _branch_points(field, levels, cycle, rising)
-    jitter = noise_level(field)
     field, magnetisation = np.sort(field[points]), levels.magnetisation[points]
 
     reach = min(int((levels.noise / _SMOOTHED_NOISE) ** 2 + 1) // 2, len(field) // 12)
@@ -200,17 +222,24 @@ def _branch(
     field_per_level = float(passes[_MIDDLE + 3] - passes[_MIDDLE - 3]) / 0.6
     averaged = max(1.0, 0.2 * max(band, 1) * field_per_level / (step or math.inf))
     level_error = math.hypot(levels.noise / averaged**0.5, levels.level_error) * wander
-    return _Branch(field, magnetisation, passes, crossing, step, level_error * field_per_level)
+    few = min(3 + len(field) // 50, len(field) - 1)
+    peak = float(max(-ordered[few], ordered[-1 - few]))
+    error = level_error * field_per_level
+    return _Branch(field, magnetisation, passes, crossing, step, error, peak)
 
 
-def _branch_points(field: Floats, levels: Levels, cycle: Cycle, rising: bool) -> Ints:
+def _branch_points(
+    field: Floats, levels: Levels, cycle: Cycle, rising: bool, other: _Branch | None
+) -> Ints:
     """The points of a branch, from low field to high."""
     *heads, points = (np.arange(s.start, s.stop) for s, rises in cycle.sweeps if rises == rising)
     for head in heads:
         # The start of the record completes the branch if they meet. A virgin curve does not.
         head = head[(field[head] - field[points[-1]]) * (1 if rising else -1) >= 0]
-        gap = levels.magnetisation[head[:1]] - levels.magnetisation[points[-1]]
-        if np.all(np.abs(gap) < 0.4 + 4 * levels.noise):
+        gap = levels.magnetisation[head[:3]] - levels.magnetisation[points[-1]]
+        # A loop only a few steps wide may switch right at the seam.
+        narrow = other is not None and abs(other.crossing - field[points[-1]]) < 3 * other.step
+        if narrow or np.any(np.abs(gap) < 0.4 + 4 * levels.noise):
             points = np.concatenate([points, head])
     return points if rising else points[::-1]
 
@@ -222,15 +251,17 @@ def _flag(down: _Branch, up: _Branch, levels: Levels) -> str | None:
     noise = min(levels.noise, _SMOOTHED_NOISE)
     if max(_setback(down), _setback(up)) > 0.5 + 4 * noise:
         return "hard-axis"
-    if _has_plateau(down, half_opening) or _has_plateau(up, half_opening):
+    if any(_has_plateau(branch, half_opening, min(noise, levels.misfit)) for branch in (down, up)):
         return "double-loop"
-    if width > 3 * step and half_opening < 0.06 * width:
+    closed = width > 3 * step and half_opening < 0.06 * width
+    if closed or max(down.peak, up.peak) > 1.6 + 2 * noise:
         return "hard-axis"
     room = min(
-        (max(up.field[-1], down.field[-1]) - up.crossing) / (up.width or math.inf),
-        (down.crossing - min(up.field[0], down.field[0])) / (down.width or math.inf),
+        (max(up.field[-1], down.field[-1]) - up.crossing) / (up.width + _TINY),
+        (down.crossing - min(up.field[0], down.field[0])) / (down.width + _TINY),
     )
-    if room < 1.3 or levels.misfit > 0.08 + 2 * levels.noise:
+    # Far beyond a sharp switch, a level that wanders is noise and no sign of more switching.
+    if room < 1.3 or levels.misfit > (0.2 if room > 10 else 0.08) + 2 * levels.noise:
         return "minor-loop"
     if half_opening < -step:
         return "reversed-branches"
@@ -243,11 +274,12 @@ def _setback(branch: _Branch) -> float:
     return float((np.maximum.accumulate(magnetisation) - magnetisation).max())
 
 
-def _has_plateau(branch: _Branch, half_opening: float) -> bool:
+def _has_plateau(branch: _Branch, half_opening: float, noise: float) -> bool:
     """Whether the branch lingers near mid-level between two much steeper parts."""
     spans = (branch.passes[2:] - branch.passes[:-2]).tolist()  # the field that 0.2 of level takes
     least = max(2.5 * branch.step, 0.2 * half_opening)
+    ratio = 4 + 50 * noise  # noise makes steep parts and flat parts of its own
     return any(
-        spans[i] > max(least, 4 * min(spans[:i]), 4 * min(spans[i + 1 :]))
+        spans[i] > least and spans[i] > ratio * max(min(spans[:i]), min(spans[i + 1 :]))
         for i in range(_MIDDLE - 5, _MIDDLE + 4)
     )

@@ -33,7 +33,7 @@ _FIELD_WORDS = (
 _SIGNAL_WORDS = (
     r"kerr|moke|moment|magneti[sz]ation|gr[ae]y(level)?|m[xyz]?|hall|[rv](xy|h)|ahe",
     r"signal|intensity|detector|rotation|ellipticity|brightness|contrast|(photo)?diode|emu",
-    r"resistance|voltage|lockin|[irv]",
+    r"resistance|voltage|lock(in)?|[irvxy]",
 )
 # Columns that describe a measurement, or the instrument, and are neither field nor signal.
 _ASIDE_WORDS = (
@@ -41,7 +41,7 @@ _ASIDE_WORDS = (
     r"|index|step|iteration|segment|count|number|angle|phase|frequency|position|quad|ref(erence)?"
     r"|d[hb]|fit"
 )
-_SECOND_BEST_WORDS = r"raw|set(point)?|target|system|ac|normali[sz]ed|norm|avg"
+_SECOND_BEST_WORDS = r"raw|set(point)?|target|system|ac|normali[sz]ed|norm|avg|adjusted|free"
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,8 @@ def _unit(column: Column) -> str | None:
 
 
 def _mt_per(unit: str | None) -> float | None:
-    return _MT_PER_UNIT.get(re.sub(r"\s", "", unit or "").casefold())
+    plain = re.sub(r"\s", "", unit or "").casefold()
+    return _MT_PER_UNIT.get(re.sub(r"[·*.]?(c?m)\^?[-−]1$", r"/\1", plain))
 
 
 def _span(values: Floats) -> float:
@@ -178,4 +179,5 @@ def _alike(columns: Sequence[Column]) -> bool:
     values = values[:, np.isfinite(values).all(axis=0)]
     if values.shape[1] < 3 or not np.ptp(values, axis=1).all():
         return False
-    return bool(np.abs(np.corrcoef(values)[0]).min() > 0.9999)
+    values = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
+    return bool(np.abs(values @ values[0]).min() > 0.9999 * values.shape[1])

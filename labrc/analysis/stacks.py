@@ -1,13 +1,16 @@
 """Kerr frames with their fields, from a microscope's folder or from a run file."""
 
 import re
+import warnings
+import weakref
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
-from skimage.io import imread
+from PIL import Image
 
 import labrc
 from labrc.analysis.loop_files import field_values, find_field
@@ -17,6 +20,9 @@ from labrc.arrays import Array, Bools, Floats
 from labrc.errors import InputError
 
 _IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".pgm")
+# What Pillow raises for a damaged image. A broken PNG is a SyntaxError.
+_BROKEN = (OSError, ValueError, EOFError, SyntaxError, TypeError, Image.DecompressionBombError)
+_MAX_PIXELS = 30_000_000
 _RUN_SUFFIXES = (".h5", ".hdf5", ".nxs")
 
 
@@ -77,10 +83,15 @@ def _bar_height(frames: Array) -> int:
 
 def _run_stack(path: Path) -> Stack:
     run = labrc.open(path)
-    if "frames" not in run or "field_mt" not in run["frames"]:
-        raise InputError(f"{path} holds no frames with fields. Run `loop` with a frame every step.")
+    field = run["frames"].get("field_mt", ()) if "frames" in run else ()
+    if len(set(field)) < 3:
+        raise InputError(
+            f"{path} has no frames along a field sweep. "
+            "`labrc run loop --set every_frame=true` saves them."
+        )
     frames = run["frames"]["frame"]
-    return Stack(np.asarray(run["frames"]["field_mt"], dtype=float), lambda index: frames[index])
+    _check_pixels(path, *frames.shape[-2:])
+    return Stack(np.asarray(field, dtype=float), lambda index: frames[index])
 
 
 def _field_table(folder: Path) -> Table:
@@ -129,26 +140,53 @@ def _numbered_frames(table: Table, images: list[Path]) -> Callable[[int], Array]
     if len(paths) == len(table):
         return lambda index: _grey(paths[index])
     tiffs = [image for image in images if image.suffix.lower() in (".tif", ".tiff")]
-    if len(tiffs) == 1 and (pages := _read(tiffs[0])).ndim == 3 and len(pages) == len(table):
-        return lambda index: pages[index]
+    if len(tiffs) == 1 and (pages := _pages(tiffs[0], len(table))):
+        return pages
     raise InputError(
         f"{table.path} has {len(table)} fields for {len(paths)} images. "
         "Add a column that names the image of each field."
     )
 
 
-def _read(path: Path) -> Array:
+def _check_pixels(path: Path, height: int, width: int) -> None:
+    if height * width > _MAX_PIXELS:
+        raise InputError(
+            f"{path}: {width} × {height} pixels is past the limit of {_MAX_PIXELS:,} for a frame."
+        )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        return np.asarray(imread(path))
-    except (OSError, ValueError, SyntaxError) as error:  # Pillow's word for a broken PNG
-        raise InputError(f"Cannot read the image {path}: {str(error).splitlines()[0]}") from None
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            yield
+    except InputError:
+        raise
+    except _BROKEN as error:
+        raise InputError(f"Cannot read the image {path}: {error}") from None
 
 
 def _grey(path: Path) -> Array:
-    image = _read(path)
-    if image.ndim == 3 and image.shape[2] <= 4:
-        colours = 3 if image.shape[2] >= 3 else 1  # the rest is transparency
-        image = image[..., :colours].mean(axis=2)
-    if image.ndim != 2:
-        raise InputError(f"{path} is not one frame: its shape is {image.shape}.")
-    return image
+    with _reading(path), Image.open(path) as image:
+        return _decoded(path, image)
+
+
+def _pages(path: Path, count: int) -> Callable[[int], Array] | None:
+    """The pages of a TIFF, if it has this many. It stays open, as finding a page anew is slow."""
+
+    def page(index: int) -> Array:
+        with _reading(path):
+            image.seek(index)
+            return _decoded(path, image)
+
+    with _reading(path):
+        image = Image.open(path)
+        weakref.finalize(page, image.close)
+        return page if getattr(image, "n_frames", 1) == count else None
+
+
+def _decoded(path: Path, image: Image.Image) -> Array:
+    """Brightness at full depth. The size is checked before any pixel is read."""
+    _check_pixels(path, image.height, image.width)
+    is_grey = len(image.getbands()) == 1 and image.mode not in ("P", "1")
+    return np.asarray(image if is_grey else image.convert("RGB").convert("F"))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -10,14 +11,16 @@ from labrc.arrays import Bools, Floats
 _TURN = 0.2  # the field has turned once it has retreated by this share of its range
 _JITTER = 0.03  # but at the start and the end of a record, by this share
 _WHOLE = 0.9  # a sweep that covers this share of the range is a whole branch
+_PART = 0.45  # without a whole cycle, a sweep this long may still hold its branch's switch
 
 
 @dataclass(frozen=True)
 class Cycle:
-    """Points that take the field once each way. A sweep is a slice of them, and whether it rises."""
+    """Points that take the field once each way. A sweep is a slice, and whether it rises."""
 
     points: slice
     sweeps: list[tuple[slice, bool]]
+    is_whole: bool  # whether each branch runs from end to end in one sweep
 
     @property
     def rising(self) -> Bools:
@@ -48,24 +51,49 @@ def despiked(values: Floats, least: float) -> Floats:
     return np.where(np.abs(values - smooth) > limit, smooth, values)
 
 
+def without_glitches(field: Floats) -> Bools:
+    """The points to keep: all but misread fields, which lie far from those around them."""
+    kept: Bools = despiked(field, least=0.25) == field
+    if not kept.all():
+        # Long steps towards saturation are no glitches.
+        steps = running_median(np.abs(np.diff(field, prepend=field[1])), 2)
+        kept |= np.abs(field - running_median(field, 2)) < 4 * steps
+    return kept
+
+
 def despiked_signal(field: Floats, signal: Floats) -> Floats:
     """Despike with the typical slope set aside: it would hide spikes and make one of each turn."""
     steps, changes = field[1:] - field[:-1], signal[1:] - signal[:-1]
     long = np.abs(steps) >= 0.9 * np.abs(steps).mean()
     trend = median(changes[long] / steps[long]) * field
-    return despiked(signal - trend, least=0.03) + trend
+    cleaned = despiked(signal - trend, least=0.03) + trend
+    # Away from saturation, a jump just after the start or before the end may be the switch.
+    low, high = float(field.min()), float(field.max())
+    for end, points in ((0, slice(2)), (-1, slice(-2, None))):
+        if min(field[end] - low, high - field[end]) > _TURN * (high - low):
+            cleaned[points] = signal[points]
+    return cleaned
 
 
-def running_median(values: Floats, reach: int) -> Floats:
+def running_median(values: Floats, reach: Literal[1, 2]) -> Floats:
+    """The median of each point and `reach` neighbours on either side."""
     # The ends are padded from further in, so that a spike there is not counted twice.
     padded = np.concatenate([values[reach : 2 * reach], values, values[-2 * reach : -reach]])
-    windows = [padded[start : start + len(values)] for start in range(2 * reach + 1)]
-    medians: Floats = np.sort(windows, axis=0)[reach]
+    if reach == 2:
+        # Of four points, the lowest and the highest cannot be the median of five.
+        low, high = np.minimum(padded[:-1], padded[1:]), np.maximum(padded[:-1], padded[1:])
+        a, b, c = np.maximum(low[:-3], low[3:]), padded[2:-2], np.minimum(high[:-3], high[3:])
+    else:
+        a, b, c = padded[:-2], padded[1:-1], padded[2:]
+    medians: Floats = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
     return medians
 
 
 def cycles(field: Floats) -> list[Cycle]:
-    """The whole cycles in a record, without a virgin curve before them or a remnant after."""
+    """The whole cycles in a record, without a virgin curve before them or a remnant after.
+
+    A record without a whole cycle gives the nearest thing to one.
+    """
     span = field.max() - field.min()
     ends = _turning_points(field, span)
     travel = [(field[stop] - field[start]) / span for start, stop in pairwise(ends)]
@@ -76,7 +104,8 @@ def cycles(field: Floats) -> list[Cycle]:
             (slice(ends[i] - start, ends[i + 1] + 1 - start), travel[i] > 0)
             for i in range(first, last + 1)
         ]
-        return Cycle(slice(start, ends[last + 1] + 1), sweeps)
+        is_whole = min(map(abs, travel[first : last + 1])) >= _WHOLE and len(sweeps) == 2
+        return Cycle(slice(start, ends[last + 1] + 1), sweeps, is_whole)
 
     # A record that starts mid-branch has that branch in two parts, at its start and its end.
     if len(travel) == 3 and max(abs(travel[0]), abs(travel[2])) < 1 - _JITTER:
@@ -87,6 +116,8 @@ def cycles(field: Floats) -> list[Cycle]:
         if whole:
             found.append(cycle(last - 1, last))
         last -= 2 if whole else 1
+    if not found and len(travel) == 2 and min(map(abs, travel)) >= _PART:
+        return [cycle(0, 1)]
     return found[::-1]
 
 

@@ -13,7 +13,8 @@ from labrc.analysis.delimited import MISSING, NUMBER, find_grid
 from labrc.arrays import Floats
 from labrc.errors import InputError
 
-MAX_BYTES = 100_000_000
+MAX_BYTES = 50_000_000
+_MAX_LISTED = 40
 
 _NAME_AND_UNIT = re.compile(r"(.*?\S)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\s/\s*(\S+))")
 _GROUPING = str.maketrans("", "", " '\xa0\u202f")
@@ -135,9 +136,12 @@ class Table:
     def listing(self, columns: list[Column]) -> str:
         """These columns for a message, each with its number."""
         numbers = {id(column): number for number, column in enumerate(self.columns, start=1)}
-        if not self.has_header:
-            return ", ".join(column.label for column in columns)
-        return ", ".join(f"{column.label!r} ({numbers[id(column)]})" for column in columns)
+        names = [
+            f"{column.label[:80]!r} ({numbers[id(column)]})" if self.has_header else column.label
+            for column in columns[:_MAX_LISTED]
+        ]
+        more = len(columns) - len(names)
+        return ", ".join(names) + (f" and {more} more" if more else "")
 
 
 def read_table(path: str | Path) -> Table:
@@ -155,7 +159,7 @@ def read_table(path: str | Path) -> Table:
     for index, column_cells in enumerate(cells):
         label = "".join(grid.header[index : index + 1]) or str(index + 1)
         name, unit = label, "".join(grid.units[index : index + 1])
-        if parts := _NAME_AND_UNIT.fullmatch(label):
+        if parts := _NAME_AND_UNIT.fullmatch(label[:500]):
             name, unit = parts[1], unit or (parts[2] or parts[3] or parts[4] or "").strip()
         columns.append(
             Column(
@@ -173,9 +177,10 @@ def read_table(path: str | Path) -> Table:
 
 def _read_text(path: Path) -> str:
     try:
-        if path.is_dir():
-            raise InputError("it is a folder")
-        if path.stat().st_size > MAX_BYTES:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError("it is a folder" if path.is_dir() else "it is not an ordinary file")
+        if size > MAX_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_BYTES // 10**6} MB")
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:

@@ -65,6 +65,7 @@ def loop(
             print_json({"file": path, **result.summary(), "unit": data.unit, **columns})
         else:
             table.print_row(str(path), result, data.unit)
+            table.note(f"Read {data.signal_column!r} against {data.field_column!r}.")
         if plot:
             drawn.append((path.name, data, result))
     table.print_notes()
@@ -79,7 +80,7 @@ def loop(
 
 
 class LoopTable:
-    """Prints each loop as it is found, and at the end what the flags among them mean."""
+    """Prints each loop as it is found, and at the end each note, such as what a flag means."""
 
     def __init__(self, heading: str, names: Sequence[str]) -> None:
         self._heading: str | None = heading
@@ -96,13 +97,16 @@ class LoopTable:
         remanence = "" if result.remanence is None else f"{result.remanence:.2f}"
         self._print(name, result.describe(unit), shift, remanence)
         for flag in result.flags:
-            self._notes[f"{flag}: {FLAGS[flag]}."] = None
+            self.note(f"{flag}: {FLAGS[flag]}.")
         if unit is None and not result.flags:
-            self._notes["A number without a unit is in the file's own. Give --field-unit."] = None
+            self.note("A number without a unit is in the file's own. Give --field-unit.")
+
+    def note(self, text: str) -> None:
+        self._notes[text] = None
 
     def print_notes(self) -> None:
         if self._notes:
-            print("", *self._notes, sep="\n")
+            print("", *sorted(self._notes), sep="\n", flush=True)
 
     def _print(self, name: str, coercivity: str, shift: str, remanence: str) -> None:
         print(f"{name:{self._width}}  {coercivity:20}  {shift:12}  {remanence}".rstrip())

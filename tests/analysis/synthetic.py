@@ -1,5 +1,7 @@
 """Loops and image stacks whose true coercivity, shift and drift are known."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import erf
@@ -9,7 +11,7 @@ def sweep(*corners, step=0.02):
     """A field that runs straight from corner to corner."""
     legs = [
         np.linspace(start, stop, max(2, round(abs(stop - start) / step) + 1))[1:]
-        for start, stop in zip(corners, corners[1:], strict=False)
+        for start, stop in pairwise(corners)
     ]
     return np.concatenate([[corners[0]], *legs])
 
