@@ -73,14 +73,12 @@ def _draw(labels: Ints, allowed: Bools, share: float, rng: np.random.Generator) 
     return drawn & allowed
 
 
-def stratified_splits(
-    labels: Ints, reference: Bools, count: int, test_share: float = TEST_SHARE
-) -> list[Split]:
+def stratified_splits(labels: Ints, reference: Bools, count: int) -> list[Split]:
     """The same splits every time, so that a reservoir and its controls meet the same ones."""
     rng, splits = np.random.default_rng(0), []
     for _ in range(count):
-        test = _draw(labels, ~reference, test_share, rng)
-        validation = _draw(labels, ~test, VALIDATION_SHARE * (1 - test_share), rng)
+        test = _draw(labels, ~reference, TEST_SHARE, rng)
+        validation = _draw(labels, ~test, VALIDATION_SHARE * (1 - TEST_SHARE), rng)
         splits.append(Split(~test & ~validation, validation, test))
     return splits
 
@@ -171,7 +169,7 @@ def score_classes(response: Response, classifying: Classifying) -> dict[str, obj
     sequences = Labelled.of(response)
     classes, labels = np.unique(sequences.names, return_inverse=True)
     splits = stratified_splits(labels, sequences.reference, classifying.shuffles)
-    if len(classes) < 2 or not (splits[0].test.any() and splits[0].fit.any()):
+    if len(classes) < 2 or not all(split.test.any() and split.fit.any() for split in splits):
         note = f"The {len(labels)} whole sequences are too few to train and test on."
         return {"accuracy": math.nan, "control_accuracy": math.nan, "note": note}
     truth = np.array([labels[split.test] for split in splits])
@@ -207,6 +205,15 @@ def score_classes(response: Response, classifying: Classifying) -> dict[str, obj
         "classes": classes.tolist(),
         "confusion": confusion.tolist(),
     }
+
+
+def fit_classes(states: Floats, sequences: Labelled, step_weight: float) -> LinearReadout:
+    """A readout from all of `sequences`, with one output for each class in sorted order."""
+    labels = np.unique(sequences.names, return_inverse=True)[1]
+    every = np.ones(len(labels), bool)
+    validation = _draw(labels, every, VALIDATION_SHARE, np.random.default_rng(0))
+    ridge = SequenceRidge(states[sequences.steps], sequences.lengths, labels, step_weight)
+    return ridge.train(Split(~validation, validation, ~every))
 
 
 def _compacted(states: Floats) -> Floats:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from labrc.analysis.quantities import COERCIVITY, GATE, find_quantity, in_unit, require
 from labrc.analysis.tables import Column, Table, read_table
 from labrc.arrays import Array, Floats, Ints
 from labrc.errors import InputError
-from labrc.recipes.units import magnitude
 
 LABEL_NAMES = ("label", "class", "shape", "waveform", "pulse type", "type", "digit")
+PAPER_CLASSES = ["square", "sine"]
 _PULSE_NAMES = (
     "pulse",
     "pulse number",
@@ -22,13 +23,9 @@ _PULSE_NAMES = (
     "pulse id",
 )
 _NODE_NAMES = ("node", "virtual node", "step", "time step")
-_GATE_NAMES = ("gate_v", "gate", "gate voltage", "voltage", "voltage_v", "vg", "v")
-_COERCIVITY = re.compile(
-    r"(?:[µμu]0 ?)?(?:coercivity|coercive.?field|h_?c)(?:[ _](mt|t|oe|g))?", re.I
-)
-_UNITS = {"mt": "mT", "t": "T", "oe": "Oe", "g": "G"}
 _PAPER_LABELS = {"square": "0", "sine": "1", "sin": "1"}
 _MOST_NODES, _MOST_CELLS, _MOST_CLASSES = 1000, 2_000_000, 100
+_LARGEST_MT = 1e6
 _LAYOUTS = (
     "Give one row for each loop, with columns pulse, label and coercivity; one row for each "
     "pulse, with a label and then its coercivities; or one column for each pulse, headed by its "
@@ -41,13 +38,15 @@ def read_coercivities(path: Path, nodes: int | None = None) -> tuple[dict[str, A
     table = read_table(path)
     label = table.find(*LABEL_NAMES, "target", "input") or _only_text_column(table)
     headings = Counter(column.name.casefold() for column in table.numeric)
-    named = [column for column in table.numeric if _COERCIVITY.fullmatch(column.name)]
-    if len(named) == 1:
-        columns, labels = _row_for_each_loop(table, named[0], label, nodes)
-    elif label is None and not named and max(headings.values(), default=0) > 1:
+    # Several columns that are all called Hc are the nodes of one pulse.
+    repeated = max(headings.values(), default=0) > 1
+    coercivity = None if repeated else find_quantity(table, COERCIVITY)
+    if coercivity is not None:
+        columns, labels = _row_for_each_loop(table, coercivity, label, nodes)
+    elif label is None and repeated and len(headings) > 1:
         pulses = [column for column in table.numeric if column.name.casefold() not in _NODE_NAMES]
         pulses = [column for column in pulses if not column.name.casefold().startswith("time")]
-        columns = _from_grid(np.array([_in_mt(column) for column in pulses]), None)
+        columns = _from_grid(np.array([in_unit(column, "mT") for column in pulses]), None)
         labels = [column.name for column in pulses for _ in range(len(table))]
     else:
         columns, labels = _row_for_each_pulse(table, label)
@@ -57,22 +56,32 @@ def read_coercivities(path: Path, nodes: int | None = None) -> tuple[dict[str, A
             f"{path}: at most {_MOST_NODES} nodes and {_MOST_CELLS:,} loops are allowed. "
             "Number the pulses one by one, and the nodes afresh in each pulse."
         )
+    if (np.abs(columns["coercivity_mt"]) > _LARGEST_MT).any():
+        raise InputError(f"{path} has a coercivity over {_LARGEST_MT:g} mT. Check its unit.")
     if not labels:
         return columns, []
     names = [class_name(text) for text in labels]
-    if set(names) <= set(_PAPER_LABELS):
-        names = [_PAPER_LABELS[name] for name in names]
-    classes, columns["label"] = np.unique(names, return_inverse=True)
+    # In the paper's order: square is 0 and sine is 1.
+    spellings = {paper_class(name): name for name in names}
+    classes = sorted(spellings)
+    columns["label"] = np.searchsorted(classes, [paper_class(name) for name in names])
     if len(classes) > _MOST_CLASSES:
         raise InputError(f"{path} has {len(classes)} different labels. {_LAYOUTS}")
-    if len(set(zip(columns["pulse"].tolist(), names, strict=True))) > len(set(columns["pulse"])):
+    if len(set(zip(columns["pulse"].tolist(), columns["label"].tolist(), strict=True))) > len(
+        set(columns["pulse"])
+    ):
         raise InputError(f"{path}: the label changes within a pulse. Check its length in loops.")
-    return columns, classes.tolist()
+    return columns, [spellings[name] for name in classes]
 
 
 def class_name(text: str) -> str:
     """One spelling for a label, so that Sine is sine and 1.0 is 1."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.strip().casefold())
+
+
+def paper_class(name: str) -> str:
+    """The same for square as for 0, and for sine as for 1."""
+    return _PAPER_LABELS.get(name, name)
 
 
 def filled_down(column: Column) -> list[str]:
@@ -114,9 +123,9 @@ def _row_for_each_loop(
     if repeats.max() > 1:
         line = coercivity.line_numbers[first[repeats.argmax()]]
         raise InputError(f"{table.path}: the pulse and node of line {line} come more than once.")
-    columns = {"pulse": pulse, "node": node, "coercivity_mt": _in_mt(coercivity)}
-    if gate := table.find(*_GATE_NAMES):
-        columns["gate_v"] = gate.values * _factor(gate, gate.unit, "V")
+    columns = {"pulse": pulse, "node": node, "coercivity_mt": in_unit(coercivity, "mT")}
+    if gate := find_quantity(table, GATE):
+        columns["gate_v"] = in_unit(gate, "V")
     return columns, _labels(label, pulse)
 
 
@@ -138,7 +147,7 @@ def _row_for_each_pulse(table: Table, label: Column | None) -> tuple[dict[str, A
             f"{_LAYOUTS}"
         )
     nodes = [column for column in table.numeric if stems.get(id(column)) == stem]
-    grid = np.transpose([_in_mt(column) for column in nodes])
+    grid = np.transpose([in_unit(column, "mT") for column in nodes])
     labels = _labels(label, np.arange(len(table)))
     columns = _from_grid(grid, None if pulse is None else _counts(pulse))
     return columns, [text for text in labels for _ in nodes]
@@ -164,12 +173,8 @@ def _counts(column: Column) -> Ints:
     """Whole numbers, counted from the lowest. An empty cell repeats the one above."""
     values = column.values
     values = values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
-    wrong = np.flatnonzero(~(np.abs(values) < 1e9) | (values != np.round(values)))
-    if len(wrong):
-        raise InputError(
-            f"{column.path}, line {column.line_numbers[wrong[0]]}: "
-            f"{column.label!r} must be a whole number below 10⁹."
-        )
+    whole = (np.abs(values) < 1e9) & (values == np.round(values))
+    require(column, whole, "must be a whole number below 10⁹")
     return np.asarray(values - values.min(), np.int64)
 
 
@@ -187,18 +192,3 @@ def _place_in_pulse(table: Table, pulse: Ints) -> Ints:
         counts.cumsum() - counts, counts
     )
     return node
-
-
-def _in_mt(column: Column) -> Floats:
-    suffix = _COERCIVITY.fullmatch(column.name)
-    unit = column.unit or (suffix and suffix[1]) or "mT"
-    return column.values * _factor(column, _UNITS.get(unit.lower(), unit), "mT")
-
-
-def _factor(column: Column, unit: str | None, wanted: str) -> float:
-    try:
-        return magnitude(f"1 {unit or wanted}", wanted)
-    except ValueError:
-        raise InputError(
-            f"{column.path}: the unit of {column.label!r} does not convert to {wanted}."
-        ) from None

@@ -18,13 +18,16 @@ KERNEL, GENERALISATION, MEMORY = 1, 2, 3
 """What a step's state is used for, in the note `use`. It is 0 if the state is not used."""
 
 
-class Metrics(Parameters):
+class Ranking(Parameters):
+    rank_threshold: float = Field(default=0.1, gt=0)
+    """A singular value above this counts, once the states are divided by their largest."""
+
+
+class Metrics(Ranking):
     rank_sequences: int = Field(default=200, ge=0, le=2000)
     """Sequences for each of KR and GR. With 0, only MC is measured."""
     rank_steps: int = Field(default=10, gt=SHARED_STEPS, le=100)
     """Inputs in each of those sequences."""
-    rank_threshold: float = Field(default=0.1, gt=0)
-    """A singular value above this counts, once the states are divided by their largest."""
     memory_steps: int = Field(default=500, ge=FEWEST_STEPS, le=20_000)
     """Inputs for MC: the first half for training and the rest for testing."""
     settle_steps: int = Field(default=50, ge=0, le=10_000)
@@ -50,7 +53,7 @@ def metric_inputs(metrics: Metrics, nodes: int, rng: np.random.Generator) -> Inp
 
 
 @one_thread
-def score_metrics(response: Response, metrics: Metrics) -> dict[str, object]:
+def score_metrics(response: Response, metrics: Ranking) -> dict[str, object]:
     """`mc` sums the delays from 1 to the number of nodes. Delay 0 is given apart."""
     use = np.where(response.usable, response.notes["use"], 0)
     states, control = response.states, response.control

@@ -8,7 +8,13 @@ import numpy as np
 
 from labrc.arrays import Array, Bools, Floats, Ints
 from labrc.reservoir import scores
-from labrc.reservoir.readout import Trainer, one_hot, pseudo_inverse, ridge_classifier
+from labrc.reservoir.readout import (
+    Trainer,
+    one_hot,
+    pseudo_inverse,
+    pseudo_inverse_classifier,
+    ridge_classifier,
+)
 
 TEST_SHARE = 4 / 35
 BLOCKS = 9
@@ -93,7 +99,9 @@ def score_pulses(
     states, inputs = pulses.states[pulses.usable], pulses.inputs[pulses.usable]
     labels = pulses.labels[pulses.usable].astype(np.int64)
     accuracy, cv_accuracy, spread = _accuracies(states, labels)
-    control, control_cv, _ = _accuracies(inputs, labels)
+    # A table of someone's coercivities may come without the gate voltages that the control needs.
+    controlled = pulses.usable & ("gate_v" in columns)
+    control, control_cv, _ = _accuracies(inputs, labels if controlled.any() else labels[:0])
     results: dict[str, object] = {
         "accuracy": accuracy,
         "control_accuracy": control,
@@ -102,11 +110,12 @@ def score_pulses(
         "cv_accuracy_std": spread,
         "chance": scores.chance(labels) if len(labels) else math.nan,
     }
-    by_paper = {"accuracy": _split_accuracy(states, labels, pseudo_inverse)}
+    by_paper = {"accuracy": _split_accuracy(states, labels, pseudo_inverse_classifier)}
     for name, targets in _memory_targets(pulses.labels).items():
         targets = np.where(pulses.usable, targets, np.nan)
         capacity, floor = np.transpose([_capacity(pulses.states, row) for row in targets])
-        of_inputs = np.array([_capacity(pulses.inputs, row)[0] for row in targets])
+        targets_of_control = np.where(controlled, targets, np.nan)
+        of_inputs = np.array([_capacity(pulses.inputs, row)[0] for row in targets_of_control])
         for prefix, values in (("", capacity), ("control_", of_inputs), ("floor_", floor)):
             results[f"{prefix}{name}"] = float(values[:SUMMED_DELAYS].sum())
             results[f"{prefix}{name}_per_delay"] = values.tolist()
@@ -138,9 +147,6 @@ def _split_accuracy(states: Floats, labels: Ints, train: Trainer) -> float:
         return math.nan
     count = train_count(len(labels))
     outputs = scores.held_out(states, one_hot(labels), count, train)
-    if train is pseudo_inverse and labels.max() == 1:
-        # The paper has one output, for label 1, and with no bias the two need not sum to 1.
-        outputs[:, 0] = 0.5
     return float(np.mean(outputs.argmax(axis=1) == labels[count:]))
 
 
@@ -191,6 +197,8 @@ def _note(labels: Ints, control_accuracy: float) -> str:
             f"Scores need {FEWEST_PULSES} or more usable pulses, with two labels or more. "
             f"There are {len(labels)}, with {len(np.unique(labels))}."
         )
+    if math.isnan(control_accuracy):
+        return "There is no control, since the gate voltages are not known. Add a column gate_v."
     return (
         f"The input alone scores {control_accuracy:.0%} on the present pulse (delay 0). "
         "Look for the reservoir's own part at delay 1 and beyond."

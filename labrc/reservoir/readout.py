@@ -49,6 +49,14 @@ def pseudo_inverse(states: Floats, targets: Floats) -> LinearReadout:
     return LinearReadout(np.linalg.pinv(states) @ targets, zeros, zeros)
 
 
+def pseudo_inverse_classifier(states: Floats, targets: Floats) -> LinearReadout:
+    """With two classes the paper has one output, which names class 1 if it is above a half."""
+    readout = pseudo_inverse(states, targets)
+    if targets.shape[1] != 2:
+        return readout
+    return LinearReadout(readout.weights * [0, 1], np.array([0.5, 0]), readout.gamma)
+
+
 def ridge(states: Floats, targets: Floats, *, shared_gamma: bool = False) -> LinearReadout:
     """Ridge with an unpenalised bias, and the γ whose leave-one-out error on these rows is least.
 

@@ -65,7 +65,7 @@ def _draw_bars(axes: "Axes", results: Results, key: str, label: str) -> None:
     if len(ours) > 1:
         ours["All"] = results[key]
     by_nodes = results.get(f"control_{key}_per_nodes", {})
-    controls = {f"Control,\n{nodes} nodes": value for nodes, value in by_nodes.items()}
+    controls = {f"Control\n({nodes})": value for nodes, value in by_nodes.items()}
     controls = controls or {"Control": results[f"control_{key}"]}
     for group, colour in ((ours, _RESERVOIR), (controls, _CONTROL)):
         bars = axes.bar(list(group), _numbers(list(group.values())), color=colour)

@@ -12,7 +12,7 @@ from labrc.recipes.parameters import UserPath
 from labrc.recipes.protocol import Recorder, Schedule, protocol
 from labrc.reservoir.classify import FEWEST_PER_CLASS, Classifying, labelled_inputs, score_classes
 from labrc_protocols.tasks import figures
-from labrc_protocols.tasks.images import read_digits
+from labrc_protocols.tasks.images import blurred, read_digits
 from labrc_protocols.tasks.rings import DigitDrive, RingReservoir
 
 
@@ -23,6 +23,8 @@ class RingMnist(Classifying, DigitDrive):
     """How many images of each digit to use, or all that there are if that is fewer."""
     skip_images: int = Field(default=0, ge=0)
     """Pass over this many of each digit first, to tune on images that the test will not use."""
+    blur_px: float = Field(default=2.0, ge=0, le=100)
+    """The width (σ) of a blur along each column, so that like strokes drive alike. 0 is none."""
 
 
 @protocol(figure=figures.task)
@@ -37,4 +39,5 @@ def ring_mnist(
 ) -> dict[str, object]:
     rings = RingReservoir(p, rotating_field, clock, recorder, schedule, rng, devices)
     images, labels = read_digits(p.data, p.skip_images, p.images_per_digit)
-    return score_classes(rings.respond(labelled_inputs(images, labels, rng, alike=True)), p)
+    inputs = labelled_inputs(list(blurred(images, p.blur_px)), labels, rng, alike=True)
+    return score_classes(rings.respond(inputs), p)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from pydantic import Field
 
 from labrc.bench.capabilities import RotatingField
 from labrc.bench.clock import Clock
@@ -20,6 +21,8 @@ class RingSpoken(Classifying, DigitDrive):
     """A folder of WAVs, each named by its digit, as in 7_ann_1.wav, or in a folder named so."""
     digit_in: DigitPlace | None = None
     """Needed only if names are ambiguous: folder, word, or 2 for each name's second number."""
+    taper: float = Field(default=0.3, ge=0, le=1)
+    """The weight of the 13th MFCC, falling evenly from 1 for the first. 1 is the paper's."""
 
 
 @protocol(figure=figures.task)
@@ -34,4 +37,6 @@ def ring_spoken(
 ) -> dict[str, object]:
     rings = RingReservoir(p, rotating_field, clock, recorder, schedule, rng, devices)
     cepstra, labels = read_spoken_digits(p.data, p.digit_in)
-    return score_classes(rings.respond(labelled_inputs(cepstra, labels, rng)), p)
+    weights = np.linspace(1, p.taper, cepstra[0].shape[1])
+    inputs = labelled_inputs([rows * weights for rows in cepstra], labels, rng, alike=True)
+    return score_classes(rings.respond(inputs), p)

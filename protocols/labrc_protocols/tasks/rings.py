@@ -83,9 +83,9 @@ class DigitDrive(RingDrive):
     """The middle of the field's range, in place of mean_mt."""
     range_mt: PositiveFloat | None = None
     """How far the field goes to each side of that, in place of std_mt."""
-    mean_mt: Amplitude = 6.0
+    mean_mt: Amplitude = 6.1
     """The field's mean."""
-    std_mt: PositiveFloat | None = 0.8
+    std_mt: PositiveFloat | None = 0.7
     """The field's standard deviation."""
 
 

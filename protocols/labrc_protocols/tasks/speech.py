@@ -17,13 +17,15 @@ DigitPlace = int | Literal["folder", "word"]
 
 RATE_HZ = 8000
 WINDOW_MS = 50
-HOP_MS = 25
+HOP_MS = 12.5
 MOST_FILES = 10_000
 LONGEST_S = 10.0
 _MOST_SAMPLES = 16_000_000
 _DIGIT_NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
-# Windows this far below the loudest, in nepers of power, are silence at a recording's ends.
-_SILENCE = 9.0
+_MEL_BANDS = 23
+# A window at either end is silence if its bands are on average 39 dB below the loudest window's.
+# The first coefficient is the sum of the bands' log powers, over the root of their number.
+_SILENCE = 9.0 * _MEL_BANDS**0.5
 
 
 def read_spoken_digits(
@@ -105,8 +107,8 @@ def _sound(path: Path) -> Floats:
         raise InputError(f"{path} cannot be read as a WAV: {error.error_string}") from None
     if not np.isfinite(channels).all():
         raise InputError(f"{path} has samples that are not finite numbers.")
-    if len(channels) < rate_hz * WINDOW_MS / 1000:
-        raise InputError(f"{path} is shorter than one window of {WINDOW_MS} ms.")
+    if len(channels) < rate_hz * (WINDOW_MS + 1) / 1000:
+        raise InputError(f"{path} is too short: it must last over {WINDOW_MS} ms.")
     # The loudest channel, since a mean would cancel two of opposite polarity.
     sound = channels[:, channels.var(axis=0).argmax()]
     if not np.ptp(sound):
@@ -117,11 +119,12 @@ def _sound(path: Path) -> Floats:
 
 
 def _cepstra(sound: Floats) -> Floats:
-    """One row for each window, without the silence at each end. The first column is log energy."""
+    """A row for each window, less the silence at each end. Loudness is relative to its peak."""
     options = kaldi_native_fbank.MfccOptions()
+    options.use_energy, options.mel_opts.num_bins = False, _MEL_BANDS
     frames = options.frame_opts
     frames.samp_freq, frames.frame_length_ms, frames.frame_shift_ms = RATE_HZ, WINDOW_MS, HOP_MS
-    frames.dither, frames.snip_edges = 0.0, False
+    frames.dither = 0.0
     mfcc = kaldi_native_fbank.OnlineMfcc(options)
     # Kaldi's floors are meant for samples on the scale of 16-bit integers.
     mfcc.accept_waveform(RATE_HZ, (32767 * sound).tolist())
