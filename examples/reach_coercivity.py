@@ -5,7 +5,7 @@ from labrc_protocols.mi.meter import Loop, LoopMeter
 
 
 class Reach(labrc.Parameters):
-    target_mt: float = 10.0
+    target_mt: float = 9.0
     gate_v: float = 6.0
     every_s: float = 90.0
     """The time from one loop to the next."""
