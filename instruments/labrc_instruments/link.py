@@ -27,6 +27,9 @@ from labrc.errors import InstrumentError, TransientError
 T = TypeVar("T")
 
 _MOST_STALE_LINES = 1000
+_MORE = StatusCode.success_max_count_read
+# A timeout that is this much too long is left as it is, which saves setting it for every message.
+_SLACK_S = 0.05
 _REMEDY = "check the address, the cable and the power, and that no other program is using it"
 _INSTALL = "install that, or the VISA library from the maker of the interface"
 
@@ -97,7 +100,7 @@ class Link(Adapter):  # type: ignore[misc]
 
     def ask(self, query: str, takes_s: float = 0.0) -> str:
         """Send one line and return its reply, allowing `takes_s` on top of the timeout."""
-        with self:
+        with self._lock:
             self.allow(takes_s)
             self._in_step = False
             self._send(query)
@@ -170,7 +173,7 @@ class Link(Adapter):  # type: ignore[misc]
             self._read_up_to(dialect.echo.format(token), token)
 
     def _extend_timeout(self, takes_s: float) -> None:
-        if takes_s != self._takes_s:
+        if not takes_s <= self._takes_s <= takes_s + _SLACK_S:
             self._in_step, was_in_step = False, self._in_step
             self._takes_s = takes_s
             self.connection.timeout = 1000 * (self._timeout_s + takes_s)
@@ -188,6 +191,7 @@ class Link(Adapter):  # type: ignore[misc]
             remedy = _INSTALL if missing_library else _REMEDY
             raise LinkError(f"cannot open {self.label} ({_one_line(error)}): {remedy}") from error
         self._takes_s = 0.0
+        self.manager.visalib.issue_warning_on -= {_MORE, StatusCode.success_device_not_present}
         if not self.address.endswith("::SOCKET"):
             # A device clear empties the instrument's queues. Not every interface has one.
             with suppress(pyvisa.Error, NotImplementedError):
@@ -214,17 +218,21 @@ class Link(Adapter):  # type: ignore[misc]
         )
 
     def _send(self, line: str) -> None:
-        self._call(self.connection.write, line)
-
-    def _receive(self) -> str:
-        reply: str = self._call(self.connection.read)
-        return reply
-
-    def _call(self, method: Callable[..., Any], *arguments: object, **options: object) -> Any:
         try:
-            return method(*arguments, **options)
+            self.connection.write(line)
         except (pyvisa.Error, OSError) as error:
             raise self._lost(error) from error
+
+    def _receive(self) -> str:
+        """The resource's own `read`, less the set-up that it repeats for every line."""
+        resource, reply, status = self.connection, b"", _MORE
+        try:
+            while status == _MORE:
+                chunk, status = resource.visalib.read(resource.session, resource.chunk_size)
+                reply += chunk
+        except (pyvisa.Error, OSError) as error:
+            raise self._lost(error) from error
+        return reply.decode("latin-1").rstrip("\r\n")
 
     def _transfer(self, method: str, *arguments: object, **options: object) -> Any:
         """A write or a read on its own, as PyMeasure makes them."""
@@ -232,7 +240,10 @@ class Link(Adapter):  # type: ignore[misc]
             if not self._in_step:
                 self.open(seize=True)
             self._in_step = False
-            result = self._call(getattr(self.connection, method), *arguments, **options)
+            try:
+                result = getattr(self.connection, method)(*arguments, **options)
+            except (pyvisa.Error, OSError) as error:
+                raise self._lost(error) from error
             self._in_step = True
             return result
 

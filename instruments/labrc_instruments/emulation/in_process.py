@@ -17,6 +17,8 @@ from labrc_instruments.link import canonical, manager_key
 
 # PyVISA keeps one library per path, so each rig's gets a path of its own.
 _NUMBERS = itertools.count()
+_TIMEOUT_MS = ResourceAttribute.timeout_value
+_END_OF_LINE = StatusCode.success_termination_character_read
 
 
 def attach(wiring: Wiring, emulators: Mapping[str, Emulator]) -> pyvisa.ResourceManager:
@@ -81,16 +83,17 @@ class _Library(SimVisaLibrary):  # type: ignore[misc]
     def read(self, session: int, count: int) -> tuple[bytes, StatusCode]:
         state, replies = self.sessions[session], self._connections[session].replies
         emulator, clock = state.device, self._clock
-        deadline_s = clock.now() + state.attrs.get(ResourceAttribute.timeout_value, 2000) / 1000
+        now_s = clock.now()
+        deadline_s = now_s + state.attrs.get(_TIMEOUT_MS, 2000) / 1000
         while True:
             with self._lock:
-                now_s = clock.now()
-                emulator.advance(now_s)
                 ready_s = replies[0][0] if replies else math.inf
                 if ready_s <= now_s:
-                    line = f"{replies.popleft()[1]}\n".encode("latin-1")
-                    return line, StatusCode.success_termination_character_read
+                    return f"{replies.popleft()[1]}\n".encode("latin-1"), _END_OF_LINE
                 wake_s = min(ready_s, emulator.next_event_s, deadline_s)
             if now_s >= deadline_s:
                 raise pyvisa.VisaIOError(StatusCode.error_timeout)
             clock.wait_until(wake_s)
+            with self._lock:
+                now_s = clock.now()
+                emulator.advance(now_s)

@@ -98,8 +98,10 @@ class Emulator(ABC):
 
     def advance(self, now_s: float) -> None:
         """Do all that is due by `now_s`, each thing at its own time."""
-        while (due_s := self.next_event_s) <= now_s:
-            self._pass_to(due_s)
+        while (self._work or self._waiting) and (due_s := self.next_event_s) <= now_s:
+            if due_s > self.time_s:
+                self.catch_up(due_s)
+                self.time_s = due_s
             if self._work is None:
                 _, connection, line = self._waiting.popleft()
                 if self.unread and connection.open:
@@ -114,12 +116,9 @@ class Emulator(ABC):
                 self._reply(connection, item)
             else:
                 self._work = None
-        self._pass_to(now_s)
-
-    def _pass_to(self, time_s: float) -> None:
-        if time_s > self.time_s:
-            self.catch_up(time_s)
-            self.time_s = time_s
+        if now_s > self.time_s:
+            self.catch_up(now_s)
+            self.time_s = now_s
 
     def _reply(self, connection: Connection, line: str) -> None:
         if connection.open:

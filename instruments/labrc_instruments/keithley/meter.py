@@ -48,7 +48,7 @@ def assignments(settings: Mapping[str, float]) -> str:
 
 
 class Smu(Channel):  # type: ignore[misc]
-    """`smua` or `smub`. In its commands `{ch}` stands for that name, and braces are doubled."""
+    """`smua` or `smub`. In its commands `{ch}` stands for that name."""
 
     parent: "Meter"
     # PyMeasure's look-up is slow, for the sake of dynamic properties, of which there are none here.
@@ -106,8 +106,7 @@ class Smu(Channel):  # type: ignore[misc]
 
     def _message(self, statements: str, expressions: tuple[str, ...]) -> str:
         printed = ",".join((*expressions, "errorqueue.count"))
-        message: str = self.insert_id(f"{statements} print({printed})")
-        return message
+        return f"{statements} print({printed})".replace("{ch}", self.id)
 
 
 class Meter(Instrument):  # type: ignore[misc]

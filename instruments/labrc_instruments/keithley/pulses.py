@@ -50,8 +50,8 @@ def _load(smu: Smu, levels_v: list[float], clock: Clock) -> None:
         clock.sleep(0.0)
         listed = ",".join(f"{volts:.10g}" for volts in levels_v[first : first + _LEVELS_PER_LINE])
         smu.run(
-            ("" if first else "labrc_levels={{}} ")
-            + f"for _,v in ipairs({{{{{listed}}}}}) do table.insert(labrc_levels,v) end"
+            ("" if first else "labrc_levels={} ")
+            + f"for _,v in ipairs({{{listed}}}) do table.insert(labrc_levels,v) end"
         )
     smu.run(
         "{ch}.trigger.source.listv(labrc_levels) labrc_levels=nil "

@@ -27,6 +27,7 @@ _SETTINGS = {
     "localnode.showerrors": (0, 0, 1),
 }
 _WORDS: dict[object, str] = {None: "nil", True: "true", False: "false"}
+_PRECISIONS = {digits: f".{digits - 1}e" for digits in range(1, 17)}
 _FORMATS = {"ASCII": 1, "REAL32": 2, "REAL64": 3, "BIGENDIAN": 0, "LITTLEENDIAN": 1}
 
 
@@ -210,7 +211,7 @@ class Emulated2636B(Emulator):
 
     def _text(self, value: object) -> str:
         if type(value) in (float, int):
-            return f"{value:.{self.settings['format.asciiprecision'] - 1}e}"
+            return format(value, _PRECISIONS[self.settings["format.asciiprecision"]])
         return value if isinstance(value, str) else _WORDS.get(value, "table")
 
     def _print(self, *values: object) -> None:

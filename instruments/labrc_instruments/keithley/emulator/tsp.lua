@@ -52,10 +52,16 @@ local function compile(source)
   return chunk and setfenv(chunk, globals), problem
 end
 
--- The thread stays on this side, since lupa would take it for an iterator.
+-- As `step`, but "wait" is followed by a function that goes on. The thread itself stays on this
+-- side, since lupa would take it for an iterator.
+local function report(thread, state, ...)
+  if state ~= "wait" then return state, ... end
+  return state, function(...) return report(thread, step(thread, ...)) end, ...
+end
+
 local function start(chunk)
   local thread = create(chunk)
-  return function(...) return step(thread, ...) end
+  return report(thread, step(thread))
 end
 
 local function blocking(work)

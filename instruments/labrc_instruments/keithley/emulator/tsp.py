@@ -18,10 +18,12 @@ Waits = Generator[float, None, tuple[object, ...]]
 
 _MEMORY_BYTES = 24 << 20
 _QUEUE_DEPTH = 100
+_NUMBER = int | float
 _CACHED_CHUNKS = 1024
 _STRINGS_AND_COMMENTS = re.compile(
     r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\[\[.*?\]\]|--[^\n]*""", re.DOTALL
 )
+_FOREIGN = re.compile("[#%\x1b]")
 _MESSAGES = {
     -363: "Input buffer overrun",
     -350: "Queue overflow",
@@ -59,7 +61,7 @@ class ErrorQueue:
 
     def accepts(self, value: object, low: float, high: float) -> bool:
         """Whether `value` is within bounds. If it is not, the script still goes on."""
-        if not isinstance(value, int | float) or isinstance(value, bool) != isinstance(low, bool):
+        if not isinstance(value, _NUMBER) or isinstance(value, bool) != isinstance(low, bool):
             raise TypeError("bad argument type")
         if not low <= value <= high:
             self.add(1102 if value < low else 1101)
@@ -137,26 +139,26 @@ class Processor:
 
     def _parse(self, source: str) -> tuple[object, str]:
         # The runtime is Lua 5.1, which has two operators more, and would load bytecode too.
-        if re.search("[#%\x1b]", _STRINGS_AND_COMMENTS.sub("", source)):
+        if _FOREIGN.search(source) and _FOREIGN.search(_STRINGS_AND_COMMENTS.sub("", source)):
             return None, "line:1: unexpected symbol"
         chunk, problem = self._load(source)
         return chunk, problem
 
     def run(self, chunk: object) -> Work:
-        step = self._start(chunk)
-        results: tuple[object, ...] = ()
+        outcome = self._start(chunk)
         while True:
-            outcome = step(*results)
             state, *details = outcome if isinstance(outcome, tuple) else (outcome,)
             printed, self.printed = self.printed, []
             yield from printed
             if state != "wait":
                 break
+            go_on, command, *arguments = details
             try:
-                results = yield from details[0](*details[1:])
+                results = yield from command(*arguments)
             except (TypeError, ValueError) as error:
                 state, details = "error", [error]
                 break
+            outcome = go_on(*results)
         if state == "endless":
             yield math.inf
         elif details == ["not enough memory"]:
