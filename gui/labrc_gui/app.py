@@ -16,6 +16,7 @@ from labrc.errors import InputError, one_line
 from labrc.store.layout import journal_folder
 from labrc_gui.window import Window
 
+_FIRST_RECIPE = "mi-waveforms"
 # How long a reading thread may keep the window's thread waiting, each time that it asks for Python.
 _SWITCH_S = 0.0005
 
@@ -53,6 +54,7 @@ def main(files: Sequence[Path] = (), rig: str = "sim", sample: str | None = None
     window.plan.rig.select(rig)
     if sample:
         window.plan.sample.select(sample)
+    window.plan.load(_FIRST_RECIPE)
     window.open_files(files)
     window.resize(window.screen().availableSize())
     window.showMaximized()

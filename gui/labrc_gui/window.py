@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -36,6 +37,7 @@ from labrc_gui.viewer.loop_files import LoopFiles
 from labrc_gui.viewer.page import RUN_SUFFIXES, ViewerPage, run_file
 
 _PANEL_PX = 304
+_RESTYLE_MS = 25
 _OPENABLE = "Runs and loops (*.h5 *.txt *.csv *.tsv *.dat *.fld *.lvm *.asc)"
 
 
@@ -92,6 +94,9 @@ class Window(QMainWindow):
     def switch_theme(self) -> None:
         self._set_theme(dark=theme.current() is theme.LIGHT)
         self._settings.setValue("dark", theme.current() is theme.DARK)
+        # One part at a time, since all at once would hold up the window.
+        for number, part in enumerate(self._parts, 1):
+            QTimer.singleShot(_RESTYLE_MS * number, part, partial(theme.dress, part))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._waiting = None
@@ -112,6 +117,10 @@ class Window(QMainWindow):
         self.pages = QStackedWidget()
         for page in (self.preview, self.setup, self.viewer, self.queue_page):
             self.pages.addWidget(page)
+        self._parts = [self.header, self.notices, self.plan, self.transport]
+        self._parts += [self.viewer, self.preview, self.setup, self.queue_page]
+        for part in self._parts:
+            theme.dress(part)
         body = split((self.plan, 0), (self.pages, 1))
         body.setSizes([_PANEL_PX, 1000])
         body.setCollapsible(1, False)
@@ -121,6 +130,7 @@ class Window(QMainWindow):
         )
         self.setWindowIcon(QIcon(str(theme.ICONS / "labrc.svg")))
         self.setAcceptDrops(True)
+        self.pages.setFocus()
 
     def _wire(self) -> None:
         self.header.tabs.chosen.connect(self.pages.setCurrentIndex)
@@ -188,7 +198,5 @@ class Window(QMainWindow):
         dialogs.pick_files(self, "Open", _OPENABLE, self.open_files)
 
     def _set_theme(self, *, dark: bool) -> None:
-        chosen = theme.DARK if dark else theme.LIGHT
-        theme.apply_palette(chosen)
-        self.setStyleSheet(theme.style_sheet(chosen))
+        theme.apply_palette(theme.DARK if dark else theme.LIGHT)
         self.header.theme_button.setText("Light" if dark else "Dark")

@@ -80,8 +80,9 @@ class Runs(QObject):
         del self.feeds[feed.file]
         self._live.discard(feed.file)
         self._announced.discard(feed.file)
-        feed.close()
+        feed.stop()
         self.dropped.emit(feed)
+        feed.deleteLater()
 
     def abort(self, launch: Launch) -> None:
         launch.cancelled = True
@@ -128,7 +129,7 @@ class Runs(QObject):
     def shut(self) -> None:
         self._timer.stop()
         for feed in self.feeds.values():
-            feed.close()
+            feed.stop()
 
     def _control(self, file: Path) -> Control | None:
         return next((each for each in self.sessions if each.file == str(file)), None)

@@ -88,10 +88,9 @@ class Feed(QObject):
     def poll(self) -> None:
         self._reading.run(self.reader.read, self._take)
 
-    def close(self) -> None:
+    def stop(self) -> None:
         self._open = False
         self._timer.stop()
-        self.deleteLater()
 
     def _take(self, snapshot: Snapshot) -> None:
         if self._open:

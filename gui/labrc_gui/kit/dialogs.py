@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
+from labrc_gui.kit import theme
 from labrc_gui.kit.widgets import STRETCH, button, column, label, row, set_tone
 
 TOML = "TOML files (*.toml)"
@@ -57,6 +58,7 @@ class HardwareQuestion(QDialog):
 
     def __init__(self, parent: QWidget, action: str, parts: Sequence[QWidget]) -> None:
         super().__init__(parent)
+        theme.dress(self)
         self.setWindowTitle("Drive the real sample?")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         badge = label("HARDWARE", "badge")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 ICONS = Path(__file__).with_name("icons")
 
@@ -55,16 +55,20 @@ def apply_palette(theme: Theme) -> None:
     QApplication.setPalette(palette)
 
 
-def style_sheet(t: Theme) -> str:
+def dress(widget: QWidget) -> None:
+    """Give a widget, and all within it, the look of the present palette."""
+    widget.setStyleSheet(_style_sheet(current()))
+
+
+def _style_sheet(t: Theme) -> str:
     icons = ICONS.as_posix()
     tint = "rgba(59, 130, 246, 45)"
     return f"""
 * {{ color: {t.text}; }}
 *:disabled {{ color: {GREY}; }}
-QMainWindow, QDialog {{ background: {t.window}; }}
+QDialog {{ background: {t.window}; }}
 QToolTip {{ background: {t.card}; border: 1px solid {t.line}; padding: 4px; }}
 QScrollArea, QScrollArea > QWidget > QWidget {{ background: transparent; border: none; }}
-QSplitter::handle {{ background: transparent; }}
 
 QFrame[role=card] {{ background: {t.card}; border: 1px solid {t.line}; border-radius: 8px; }}
 QFrame[role=header] {{ background: {t.card}; border-bottom: 2px solid {_ACCENT}; }}
@@ -95,9 +99,8 @@ QPushButton:pressed, QPushButton:checked {{ background: {tint}; border-color: {B
 QLineEdit:focus {{ border-color: {BLUE}; }}
 QLineEdit[tone=error] {{ border-color: {t.error}; }}
 QPushButton[role=menu] {{ padding-right: 22px; }}
-QPushButton::menu-indicator {{ image: url("{icons}/down.svg"); width: 12px; height: 12px; right: 6px;
-   
-    subcontrol-position: right center; }}
+QPushButton::menu-indicator {{ image: url("{icons}/down.svg"); width: 12px; height: 12px;
+    right: 6px; subcontrol-position: right center; }}
 QPushButton[role=small] {{ padding: 2px 7px; font-size: 11px; }}
 QPushButton[role=small-menu] {{ padding: 2px 22px 2px 7px; font-size: 11px; }}
 QPushButton[role=primary] {{ background: {_ACCENT}; color: white; border-color: {_ACCENT};

@@ -34,7 +34,6 @@ from labrc_gui.planning.drafts import Blueprint, Verdict, check, describe
 from labrc_gui.planning.form import Form, heading, named
 from labrc_gui.planning.order import Order
 
-_FIRST_RECIPE = "mi-waveforms"
 _RIG_NAMES = {"sim": "Simulator", "emulated": "Emulated instruments"}
 _FROM_FILE = "<file>"
 _TYPING_MS = 250
@@ -120,13 +119,13 @@ class PlanPanel(Card):
         content.setContentsMargins(0, 0, 6, 0)
         self._scroll = scrolling(holding(content))
         load = button("Load…", self._ask_recipe, "small", "A recipe or a protocol file")
-        save = button("Save…", self._ask_where_to_save, "small")
+        self.save_button = button("Save…", self._ask_where_to_save, "small")
         super().__init__(
             named("Rig", self.rig, width_px=56),
             named("Sample", self.sample, width_px=56),
             named("Recipe", self.recipe, width_px=56),
             self.summary,
-            row(label("Parameters", "title"), STRETCH, load, save, gap=4),
+            row(label("Parameters", "title"), STRETCH, load, self.save_button, gap=4),
             self._scroll,
             self.problem,
             row(grows(self.start), self.enqueue),
@@ -146,7 +145,6 @@ class PlanPanel(Card):
         for choice in (self.rig, self.sample):
             choice.chosen.connect(self._remount)
         self._show_rig()
-        self.load(_FIRST_RECIPE)
 
     @property
     def hardware(self) -> bool:

@@ -22,13 +22,13 @@ _SMOOTH_LENGTH_PX = 12_000
 class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def __init__(self) -> None:
         self.axes: list[Axis] = []
+        self._theme = theme.current()
         super().__init__()
         self.ci.setContentsMargins(0, 2, 6, 0)
         self.ci.setSpacing(0)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setMinimumSize(120, 70)
-        self._theme = theme.current()
         self.setBackground(self._theme.card)
         grows(self)
 
@@ -40,7 +40,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if self.axes and self._theme != theme.current():
+        if self._theme != theme.current():
             self._theme = theme.current()
             self.setBackground(self._theme.card)
             for axis in self.axes:
@@ -57,7 +57,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         self.setTickDensity(1.5)
         self.label.setFont(font)
         self.enableAutoSIPrefix(False)
-        self.setGrid(255 if grid else False)
+        self.setGrid(140 if grid else False)
         self.setZValue(-1000)
         if side == "left":
             self.setWidth(LEFT_AXIS_PX)
@@ -66,10 +66,8 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
 
     def restyle(self) -> None:
         now = theme.current()
-        grid = QColor(now.line)
-        grid.setAlpha(120)
         self.setPen(now.line)
-        self.setTickPen(grid)
+        self.setTickPen(now.line)
         self.setTextPen(now.muted)
 
     def entitle(self, text: str, scale: float = 1.0) -> None:
@@ -130,12 +128,17 @@ class Curve(pg.GraphicsObject):  # type: ignore[misc]
             return
         # A wide, smooth line costs by its length, and noise is long.
         smooth = bool(np.abs(segments[:, 1] - segments[:, 3]).sum() < _SMOOTH_LENGTH_PX)
-        pen = QPen(QColor(self.colour), 1.5 if smooth else 0)
-        painter.setPen(pen)
+        painter.setPen(QPen(QColor(self.colour), 1.5) if smooth else QPen(_paler(self.colour), 0))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, smooth)
         self._segments.resize(len(segments))
         self._segments.ndarray()[:] = segments
         painter.drawLines(*self._segments.drawargs())
+
+
+def _paler(colour: str) -> QColor:
+    """For a line so dense that it is an area. It is opaque, which Qt draws fastest."""
+    ink, paper = (np.array(QColor(each).getRgb()) for each in (colour, theme.current().card))
+    return QColor(*(0.7 * ink + 0.3 * paper).astype(int).tolist())
 
 
 def to_pixels(view: Any, x: Floats, y: Floats) -> tuple[Floats, Floats]:

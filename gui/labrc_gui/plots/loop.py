@@ -12,7 +12,7 @@ from labrc.arrays import Floats
 from labrc_gui.data.envelope import extreme_rows
 from labrc_gui.kit import theme
 from labrc_gui.kit.widgets import Card, Line, Part, row, set_tone, toggle
-from labrc_gui.plots.canvas import Plane
+from labrc_gui.plots.canvas import Plane, span_of
 
 _MOST_POINTS = 1500
 
@@ -27,11 +27,23 @@ class Loop:
     unit: str | None = "mT"
 
 
+def _corrected(loop: Loop, before: Loop) -> Floats:
+    """A loop that is not yet whole cannot be corrected, so it is scaled like the one before."""
+    if loop.result:
+        return loop.result.corrected
+    assert before.result
+    low, high = span_of(before.signal) or (0.0, 0.0)
+    start = np.nan_to_num(before.result.corrected[:1])
+    scaled: Floats = start + (loop.signal - loop.signal[:1]) * 2 / (high - low or 1.0)
+    return scaled
+
+
 class LoopCard(Card):
     def __init__(self, *buttons: Part) -> None:
         self.title, self.value, self.detail = Line("title"), Line("figure"), Line(right=True)
         self.plot = Plane()
         self.corrected = toggle("Corrected", self._draw, "Without slope and drift, from −1 to 1")
+        self.corrected.setChecked(True)
         heading = row(self.title, *buttons, self.corrected, gap=4)
         figures = row(self.value, self.detail)
         figures.setStretch(0, 3)
@@ -51,18 +63,16 @@ class LoopCard(Card):
         self._draw()
 
     def _draw(self) -> None:
-        corrected = self.corrected.isChecked()
+        first = self.loops[0] if self.loops else Loop("Loop", np.empty(0), np.empty(0))
+        corrected = self.corrected.isChecked() and first.result is not None
         for curve in self.plot.curves[len(self.loops) :]:
             curve.clear()
         for number, loop in enumerate(self.loops):
-            signal = loop.signal
-            if corrected:
-                signal = loop.result.corrected if loop.result else np.full(len(signal), np.nan)
+            signal = _corrected(loop, first) if corrected else loop.signal
             curve, rows = self.plot.curve(number), extreme_rows(signal, _MOST_POINTS)
             curve.colour, curve.marked = self._colours[number % len(self._colours)], False
             curve.set_points(loop.field[rows], signal[rows])
         self.plot.frame()
-        first = self.loops[0] if self.loops else Loop("Loop", np.empty(0), np.empty(0))
         self.plot.bottom.entitle(f"Field ({first.unit})" if first.unit else "Field")
         self.plot.left.entitle("M / saturation" if corrected else "Signal")
         self.title.setText(first.name)

@@ -31,6 +31,9 @@ class Exports(QObject):
     def figure(self, file: Path, path: Path) -> None:
         self._write(partial(_write_figure, file, path))
 
+    def report(self, file: Path, path: Path) -> None:
+        self._write(partial(_write_report, file, path))
+
     def data(self, file: Path, folder: Path) -> None:
         self._write(partial(_write_data, file, folder))
 
@@ -66,6 +69,12 @@ def _write_figure(file: Path, path: Path) -> str:
 
     save_figure(run_figure(Run(file)), path)
     return str(path)
+
+
+def _write_report(file: Path, path: Path) -> str:
+    from labrc.report.page import write_report
+
+    return str(write_report(Run(file), path))
 
 
 def _write_data(file: Path, folder: Path) -> str:

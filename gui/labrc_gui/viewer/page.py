@@ -216,6 +216,7 @@ class ViewerPage(QWidget):
         if isinstance(self.shown, Feed):
             file = self.shown.file
             offer("A figure for print…", FIGURES, ".pdf", partial(exports.figure, file))
+            offer("A report…", "Pages (*.html)", ".html", partial(exports.report, file))
             pick = partial(dialogs.pick_folder, self, "Export into", partial(exports.data, file))
             add_action(menu, "Every stream as CSV…", pick)
         elif loops := [loop for _, loop in self.shown.read or () if isinstance(loop, Loop)]:

@@ -42,7 +42,7 @@ class SweepView(Card):
         self._slice_row = row()
         heading = row(self.result, self._slice_row, self.count, self.reading, gap=12)
         super().__init__(heading, self.plot)
-        self._slices: list[Choice] = []
+        self.slices: list[Choice] = []
         """A choice of value for each axis after the second."""
         self._feed: Feed | None = None
         self._map: _Map | None = None
@@ -65,21 +65,21 @@ class SweepView(Card):
             self.result.addItems(found.names)
             self.result.setCurrentText(found.name)
         if not before or before.axes != found.axes:
-            for old in self._slices:
+            for old in self.slices:
                 old.deleteLater()
-            self._slices = []
+            self.slices = []
             for key, values in list(found.axes.items())[2:]:
                 choice = Choice(16)
                 choice.addItems([f"{key} = {value_text(value)}" for value in values])
                 choice.activated.connect(self._draw)
-                self._slices.append(choice)
+                self.slices.append(choice)
                 self._slice_row.addWidget(choice)
         self._draw()
 
     def _draw(self) -> None:
         found = self._map
         assert found
-        plane = (..., *(choice.currentIndex() for choice in self._slices))
+        plane = (..., *(choice.currentIndex() for choice in self.slices))
         axes = [(label_of(k), list(map(value_text, v))) for k, v in found.axes.items()][:2]
         shape = (len(axes[0][1]), -1)
         outlined = None if found.passes is None else found.passes[plane].reshape(shape)
