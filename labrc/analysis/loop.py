@@ -278,7 +278,7 @@ def _has_plateau(branch: _Branch, half_opening: float, noise: float) -> bool:
     """Whether the branch lingers near mid-level between two much steeper parts."""
     spans = (branch.passes[2:] - branch.passes[:-2]).tolist()  # the field that 0.2 of level takes
     least = max(2.5 * branch.step, 0.2 * half_opening)
-    ratio = 4 + 50 * noise  # noise makes steep parts and flat parts of its own
+    ratio = 3 + 60 * noise  # noise makes steep parts and flat parts of its own
     return any(
         spans[i] > least and spans[i] > ratio * max(min(spans[:i]), min(spans[i + 1 :]))
         for i in range(_MIDDLE - 5, _MIDDLE + 4)

@@ -39,7 +39,7 @@ _SIGNAL_WORDS = (
 _ASIDE_WORDS = (
     r"err(or)?|std(ev)?|sigma|uncertainty|status|code|range|min|max|time(stamp)?|temp(erature)?"
     r"|index|step|iteration|segment|count|number|angle|phase|frequency|position|quad|ref(erence)?"
-    r"|d[hb]|fit"
+    r"|d[hb]|fit|zeit"
 )
 _SECOND_BEST_WORDS = r"raw|set(point)?|target|system|ac|normali[sz]ed|norm|avg|adjusted|free"
 
@@ -113,7 +113,7 @@ def _find_signal(table: Table, field: Column) -> Column:
     if len(usable) > 1:
         usable = [column for column in usable if not _is_constant(column)]
     candidates = _first_choices(_named(usable, _SIGNAL_WORDS) or usable)
-    if len(columns) == 1:
+    if len(columns) == 1 and not _has_word(columns[0], "time(stamp)?|zeit|temp(erature)?"):
         return columns[0]
     if candidates and _alike(candidates):
         return candidates[0]
@@ -122,7 +122,9 @@ def _find_signal(table: Table, field: Column) -> Column:
 
 def _ambiguous(table: Table, role: str, columns: list[Column]) -> InputError:
     if len(table.numeric) < 2:
-        return InputError(f"{table.path} needs two columns of numbers, a field and a signal.")
+        texts = [c for c in table.columns if not c.is_numeric and c.text[0]][:3]
+        hints = "".join(f" {c.label!r} holds text, such as {c.text[0][:40]!r}." for c in texts)
+        return InputError(f"{table.path} needs two columns of numbers: field and signal.{hints}")
     return InputError(
         f"{table.path}: cannot tell which column is the {role}. "
         f"Choose one of {table.listing(columns)} with --{role}-column."
@@ -130,8 +132,9 @@ def _ambiguous(table: Table, role: str, columns: list[Column]) -> InputError:
 
 
 def _words(column: Column) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", column.name)
-    return re.findall(r"(?:mu|μ|u)0[hb]|[^\W\d_]+", spaced.casefold())
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", column.name).casefold()
+    spaced = re.sub(r"(kerr|rotation|faraday)[\s_]*angle", "kerr", spaced)  # no sample's angle
+    return re.findall(r"(?:mu|μ|u)0[hb]|[^\W\d_]+", spaced)
 
 
 def _has_word(column: Column, pattern: str) -> bool:

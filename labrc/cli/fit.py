@@ -35,7 +35,7 @@ def fit(
             "--set",
             metavar="KEY=VALUE",
             help="sample.KEY holds a parameter. For coercivities: gate_file, reverse_gate,"
-            " period_s, amplitude_v, nodes. For rings: turns, frequency_hz.",
+            " used, period_s, amplitude_v, nodes. For rings: turns, frequency_hz.",
         ),
     ] = None,
     json: JsonFlag = False,
@@ -88,6 +88,8 @@ def _print(summary: Mapping[str, Any], scope: str) -> None:
         _print_estimates("combination", summary["combinations"])
     if summary["unfixed"]:
         print("Values that are not fixed fit these data, as others would. Do not quote them.")
+    if (doubt := summary["prediction_uncertainty"]) is not None:
+        print(f"Under another drive as strong, the twin is uncertain by {doubt:.1%} of its range.")
     for note in summary["notes"]:
         print(note)
     limits = ", ".join(f"{key} {value:g}" for key, value in summary["limits"].items())

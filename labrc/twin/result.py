@@ -87,6 +87,7 @@ class Twin:
             "rms": self.rms,
             "control_rms": self.control_rms,
             "range": self.range,
+            "prediction_uncertainty": self.solution.doubt,
             "unit": unit_of(self.study.curves[0].y_name) or "1",
             "parameters": {name: asdict(found) for name, found in self.parameters.items()},
             "unfixed": self.unfixed,

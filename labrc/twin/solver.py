@@ -5,10 +5,10 @@ data outweigh this, and what they leave open stays near its start instead of run
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import cycle, islice
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -19,6 +19,7 @@ from labrc.errors import InputError
 from labrc.twin.study import Hypothesis, Study, Unknown, Values
 
 Progress = Callable[[float, str], None]
+Tell = Callable[[str], None]
 
 _FURTHEST_WIDTHS = 6.0
 # Uncertainties let every unknown roam this many widths, so that they speak of the data.
@@ -28,6 +29,8 @@ _FIXED_WITHIN = 0.3
 _OUTLIER_SIGMAS = 5.0
 _MOST_ROUNDS, _STEPS_PER_ROUND = 6, 25
 _POINTS_PER_UNKNOWN = 3
+_LEAST_GAIN = 0.05
+_MANY = 30
 _TIED = 0.8
 _NUDGE = 1e-6
 
@@ -53,6 +56,8 @@ class Solution:
     """The scatter of the residuals, without outliers."""
     patterned: bool
     """Whether the residuals follow each other more closely than noise would."""
+    doubt: float | None
+    """The RMS error to expect in the study's trial if the model is right, over its range."""
 
     @property
     def values(self) -> dict[str, float]:
@@ -68,20 +73,20 @@ def solve(study: Study, progress: Progress = lambda fraction, note: None) -> Sol
         for other in others
         if points >= _POINTS_PER_UNKNOWN * (len(study.unknowns) + len(other.circumstances))
     ]
-    best: tuple[_Problem, _Search] | None = None
-    searches = len(study.guesses) + study.random_guesses + 1
-    for number, hypothesis in enumerate(hypotheses):
-        problem, found = _Problem(study, hypothesis), list[_Search]()
-        for guess in problem.guesses(best[0].values(best[1].place) if best else None):
-            done = (number + len(found) / searches) / len(hypotheses)
-            found.append(problem.search(guess, partial(progress, done)))
-            search = min(found, key=_cost)
-            if problem.is_noise(search):
-                break
-        if best is None or _is_better(search, best[1]):
-            best = problem, search
-    assert best
-    return best[0].conclude(best[1])
+    problems = [_Problem(study, hypothesis) for hypothesis in hypotheses]
+    best = problems[0]
+    for number, problem in enumerate(problems):
+        tell = partial(progress, number / (len(problems) + 1))
+        if problem is not best:
+            problem.search([best.found], tell)
+        if not best.only_noise_is_left:
+            problem.search(study.guesses, tell)
+        if problem.beats(best):
+            # It may only have found a better valley, which the plainer one has too.
+            best.search([problem.found], tell, always=True)
+            best = problem if problem.beats(best) else best
+    best.search(best.random_guesses(), partial(progress, len(problems) / (len(problems) + 1)))
+    return best.conclude()
 
 
 @dataclass(frozen=True)
@@ -111,13 +116,6 @@ def _cost(search: _Search) -> float:
     return points * math.log(search.noise) + float(search.place @ search.place) / 2
 
 
-def _is_better(search: _Search, than: _Search) -> bool:
-    """Schwarz's criterion, with one unknown more to pay for leaving the plainer account."""
-    points = len(search.errors) * search.independent_share
-    further = max(len(search.place) - len(than.place), 0) + 1
-    return 2 * points * math.log(than.noise / search.noise) > further * math.log(points)
-
-
 class _Problem:
     def __init__(self, study: Study, hypothesis: Hypothesis) -> None:
         self._study, self._hypothesis = study, hypothesis
@@ -132,20 +130,44 @@ class _Problem:
             np.clip(self._place(ends), -_FURTHEST_WIDTHS, _FURTHEST_WIDTHS)
             for ends in ([u.low for u in unknowns], [u.high for u in unknowns])
         )
+        self._searches: list[_Search] = []
 
-    def guesses(self, earlier: Values | None) -> Iterator[Floats]:
-        named = [
-            self._place([guess.get(unknown.name, unknown.start) for unknown in self._unknowns])
-            for guess in [*([earlier] if earlier else []), *self._study.guesses]
-        ]
+    @property
+    def best(self) -> _Search:
+        return min(self._searches, key=_cost)
+
+    @property
+    def found(self) -> Values:
+        return self._values(self.best.place)
+
+    @property
+    def only_noise_is_left(self) -> bool:
+        """A handful of points cannot show that."""
+        enough = len(self._measured) >= _POINTS_PER_UNKNOWN * len(self._unknowns)
+        return enough and bool(self._searches) and not self._patterned(self.best)
+
+    def beats(self, plainer: "_Problem") -> bool:
+        """Schwarz's criterion, with one unknown more to pay for leaving the plainer account."""
+        points = len(self._measured) * self.best.independent_share
+        further = max(len(self._unknowns) - len(plainer._unknowns), 0) + 1
+        gain = math.log(plainer.best.noise / self.best.noise)
+        return gain > max(further * math.log(points) / (2 * points), _LEAST_GAIN)
+
+    def random_guesses(self) -> Iterator[Values]:
         rng = np.random.default_rng(0)
-        drawn = (
-            named[-1 - number % len(self._study.guesses)] + rng.normal(0, 0.8, len(self._origin))
-            for number in range(self._study.random_guesses)
-        )
-        return (np.clip(place, *self._bounds) for place in chain(named, drawn))
+        for guess in islice(cycle(self._study.guesses), self._study.random_guesses):
+            yield self._values(self._guessed(guess) + rng.normal(0, 0.8, len(self._unknowns)))
 
-    def search(self, place: Floats, tell: Callable[[str], None]) -> _Search:
+    def search(self, guesses: Iterable[Values], tell: Tell, *, always: bool = False) -> None:
+        for guess in guesses:
+            if always or not self.only_noise_is_left:
+                self._searches.append(self._descend(self._guessed(guess), tell))
+
+    def _guessed(self, guess: Values) -> Floats:
+        place = self._place([guess.get(unknown.name, unknown.start) for unknown in self._unknowns])
+        return np.asarray(np.clip(place, *self._bounds))
+
+    def _descend(self, place: Floats, tell: Tell) -> _Search:
         """Fit, judge the noise and the outliers by what is left, and fit again until they hold."""
         weights = np.ones(len(self._measured))
         sigma = max(0.05 * float(np.ptp(self._measured)), self._least_noise)
@@ -161,24 +183,20 @@ class _Problem:
                 break
         return search
 
-    def is_noise(self, search: _Search) -> bool:
-        """A handful of points cannot show that nothing is left to find."""
-        enough = len(search.errors) >= _POINTS_PER_UNKNOWN * len(search.place)
-        return enough and not self._patterned(search)
-
-    def conclude(self, search: _Search) -> Solution:
+    def conclude(self) -> Solution:
+        search = self.best
         roaming = np.eye(len(search.place)) / _ROAMING_WIDTHS**2
         covariance = np.linalg.inv(search.pulls @ search.slopes + roaming)
         if self._hypothesis.replicas:
             # A sample's own disorder shifts its whole curve, and leaves no residual to show it.
-            replicas = self._hypothesis.replicas(self.values(search.place))
+            replicas = self._hypothesis.replicas(self._values(search.place))
             shifts = covariance @ search.pulls @ replicas.T
             covariance = covariance + np.cov(shifts)
         spreads = np.sqrt(np.diag(covariance))
         ties = np.abs(covariance / np.outer(spreads, spreads)) - np.eye(len(spreads))
         cornered = np.isclose(search.place, self._bounds, atol=0.01).any(axis=0)
         estimates = {}
-        for index, (name, value) in enumerate(self.values(search.place).items()):
+        for index, (name, value) in enumerate(self._values(search.place).items()):
             unknown = self._unknowns[index]
             relative = float(spreads[index] * unknown.width * (1 - value * unknown.fraction))
             fixed = spreads[index] < _FIXED_WITHIN_WIDTHS and relative < _FIXED_WITHIN
@@ -197,11 +215,20 @@ class _Problem:
             np.split(np.abs(search.errors) > _OUTLIER_SIGMAS * search.noise, self._splits),
             search.noise,
             self._patterned(search),
+            self._doubt(search),
         )
+
+    def _doubt(self, search: _Search) -> float | None:
+        if (trial := self._study.trial) is None:
+            return None
+        covariance = np.linalg.inv(search.pulls @ search.slopes + np.eye(len(search.place)))
+        slopes = jacobian(lambda at: trial(self._values(at)), search.place)
+        variance = float(np.mean(np.sum(slopes @ covariance * slopes, axis=1)))
+        return math.sqrt(variance) / max(np.ptp(trial(self._values(search.place))), search.noise)
 
     def _combinations(self, place: Floats, covariance: Floats) -> dict[str, Estimate]:
         def combine(at: Floats) -> Values:
-            return self._study.combinations(self.values(at))
+            return self._study.combinations(self._values(at))
 
         slopes = jacobian(lambda at: np.array([*combine(at).values()]), place)
         spreads = np.sqrt(np.diag(slopes @ covariance @ slopes.T)).tolist()
@@ -233,11 +260,9 @@ class _Problem:
         free = max(len(errors) - float(np.sum(strengths / (1 + strengths))), 1.0)
         typical = 1.4826 * float(np.median(np.abs(errors))) * len(errors) / free
         # Only a point far from the rest loses weight, as a misread loop should.
-        reach = _OUTLIER_SIGMAS * max(typical, self._least_noise)
-        weights = 1 / np.sqrt(1 + (errors / reach) ** 4)
-        if free < 30:
-            weights = np.ones_like(weights)
-        kept = np.clip(errors, -reach, reach) if free >= 30 else errors
+        far = _OUTLIER_SIGMAS * max(typical, self._least_noise) if free >= _MANY else math.inf
+        weights = 1 / np.sqrt(1 + (errors / far) ** 4)
+        kept = np.clip(errors, -far, far)
         power = float(kept @ kept)
         follows = sum(float(part[1:] @ part[:-1]) for part in np.split(kept, self._splits))
         return _Search(
@@ -250,14 +275,14 @@ class _Problem:
         )
 
     def _errors(self, place: Floats) -> Floats:
-        errors = np.concatenate(self._hypothesis.predict(self.values(place))) - self._measured
+        errors = np.concatenate(self._hypothesis.predict(self._values(place))) - self._measured
         if not np.isfinite(errors).all():
             raise InputError("the model gives no number for these data: check their units")
         return errors
 
     def _slopes(self, place: Floats) -> Floats:
         if self._hypothesis.slopes:
-            slopes = self._hypothesis.slopes(self.values(place))
+            slopes = self._hypothesis.slopes(self._values(place))
             return np.transpose([slopes[u.name] * u.width for u in self._unknowns])
         return jacobian(self._errors, place)
 
@@ -268,7 +293,7 @@ class _Problem:
     def _place(self, values: Sequence[float]) -> Floats:
         return (self._scaled(values) - self._origin) / self._widths
 
-    def values(self, place: Floats) -> dict[str, float]:
+    def _values(self, place: Floats) -> dict[str, float]:
         scaled = self._origin + self._widths * place
         values = np.where(self._fractions, expit(scaled), np.exp(scaled)).tolist()
         return {unknown.name: value for unknown, value in zip(self._unknowns, values, strict=True)}

@@ -70,6 +70,8 @@ class Study:
     """How many more to draw, as long as the fit leaves a pattern in the residuals."""
     combinations: Callable[[Values], Values] = lambda values: {}
     """Positive functions of the unknowns that the data may fix when they fix none of those."""
+    trial: Callable[[Values], Floats] | None = None
+    """The response to a drive unlike the data's but as strong, to judge the twin's predictions."""
     notes: Sequence[str] = field(default_factory=list)
     reverse_gate: bool = False
     """Whether the data's voltages were taken with the opposite sign."""

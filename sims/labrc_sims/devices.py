@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,15 +12,17 @@ from labrc.bench.clock import Clock
 from labrc.bench.devices import Description, ramp
 from labrc.bench.physics import GatedPhysics, Physics, RotatedPhysics
 
+Times = TypeVar("Times", float, Floats)
+
 EXPOSURE_S = 0.02
 """The exposure that sample models light their scene for."""
 # Larger images are drawn with fewer pixels and enlarged, which keeps a dry run quick.
 _LARGEST_PX, _COARSE_PX = 512, 256
 
 
-def on_grid(time_s: float) -> float:
+def on_grid(time_s: Times) -> Times:
     """The nearest microsecond, so that the order in which waits were added up cannot matter."""
-    return round(time_s * 1e6) / 1e6
+    return (time_s * 1e6 + 0.5) // 1 / 1e6
 
 
 class SimulatedDevice:
@@ -46,20 +49,23 @@ class SimulatedGate(SimulatedDevice):
     ) -> None:
         super().__init__(description, clock)
         self.limit_a = limit_a
-        self.current_a = physics.gate_current_a
+        self.volts: float | None = 0.0
         self._physics = physics
-        self._volts: float | None = 0.0
 
-    def apply(self, time_s: float, volts: float | None) -> None:
-        self._volts = volts
+    def _apply(self, time_s: float, volts: float | None) -> None:
+        self.volts = volts
         self._physics.set_gate(time_s, volts, self.limit_a)
 
     def set_voltage(self, volts: float) -> None:
-        self.apply(self._after(self.description.write_s), volts)
-        self._after(self.description.settle_s)
+        # Spelt out with one wait, since this call is most of what a simulated point costs.
+        clock, described = self._clock, self.description
+        applied_s = clock.now() + described.write_s
+        clock.wait_until(applied_s + described.settle_s)
+        self.volts = volts
+        self._physics.set_gate(on_grid(applied_s), volts, self.limit_a)
 
     def read_current(self) -> GateReading:
-        current_a = self.current_a(self._after(self.description.read_s))
+        current_a = self._physics.gate_current_a(self._after(self.description.read_s))
         return GateReading(current_a, abs(current_a) >= self.limit_a)
 
     def readings(self, currents_a: list[float]) -> GateReadings:
@@ -70,10 +76,10 @@ class SimulatedGate(SimulatedDevice):
     def play_pulses(self, pulses: Pulses) -> GateReadings:
         currents_a = []
         for volts in pulses.levels_v.tolist():
-            self.apply(self._after(0), volts)
+            self._apply(self._after(0), volts)
             end_s = self._after(pulses.width_s)
-            currents_a.append(self.current_a(end_s))
-            self.apply(end_s, 0.0)
+            currents_a.append(self._physics.gate_current_a(end_s))
+            self._apply(end_s, 0.0)
             self._after(pulses.period_s - pulses.width_s)
         return self.readings(currents_a)
 
@@ -81,13 +87,13 @@ class SimulatedGate(SimulatedDevice):
         self.make_safe()
 
     def disconnect(self) -> None:
-        self.apply(self._after(0), None)
+        self._apply(self._after(0), None)
 
     def make_safe(self) -> None:
         def send(volts: float) -> None:
-            self.apply(self._after(0), volts)
+            self._apply(self._after(0), volts)
 
-        ramp(send, self._volts or 0.0, 0.0, self.description.slew_per_s, self._clock)
+        ramp(send, self.volts or 0.0, 0.0, self.description.slew_per_s, self._clock)
 
 
 class SimulatedField(SimulatedDevice):
@@ -96,12 +102,10 @@ class SimulatedField(SimulatedDevice):
         self.field_mt = 0.0
         self._physics = physics
 
-    def apply(self, time_s: float, field_mt: float) -> None:
+    def set_field(self, field_mt: float) -> None:
+        time_s = self._after(self.description.move_s(field_mt - self.field_mt))
         self.field_mt = field_mt
         self._physics.set_field(time_s, field_mt)
-
-    def set_field(self, field_mt: float) -> None:
-        self.apply(self._after(self.description.move_s(field_mt - self.field_mt)), field_mt)
 
     def read_field(self) -> float:
         self._after(self.description.read_s)

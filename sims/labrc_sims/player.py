@@ -9,7 +9,13 @@ from labrc.arrays import Floats, Pixels
 from labrc.bench.capabilities import Played, Region, Steps
 from labrc.bench.devices import Device
 from labrc.bench.rig import Wiring
-from labrc_sims.devices import SimulatedCamera, SimulatedField, SimulatedGate, SimulatedReadout
+from labrc_sims.devices import (
+    SimulatedCamera,
+    SimulatedField,
+    SimulatedGate,
+    SimulatedReadout,
+    on_grid,
+)
 
 D = TypeVar("D")
 
@@ -27,11 +33,11 @@ class Developing(Protocol):
 
 
 class _Action(NamedTuple):
-    """Something done in every step: wait, call with the time and any level, and wait again."""
+    """Something done in every step: wait, call with the time and any arguments, and wait again."""
 
     call: Callable[..., Any]
     before_s: float | Floats
-    levels: Floats | None = None
+    arguments: tuple[list[float], ...] = ()
     after_s: float = 0.0
 
 
@@ -39,13 +45,18 @@ class SimulatedPlayer:
     def __init__(self, wiring: Wiring, devices: Mapping[str, Device]) -> None:
         self._clock = wiring.clock
         self._devices = devices
+        self._physics: Any = wiring.physics
+        """It is gated if there is a gate or a field, whose steps go straight to it."""
         self._developing = wiring.physics if isinstance(wiring.physics, Developing) else None
 
     def play(self, steps: Steps) -> Played:
         began_s, given = self._perform(steps.time_s, self._actions(steps))
         gate = images = readings = None
-        if "current" in given:
-            gate = self._device("gate", SimulatedGate).readings(given["current"])
+        if steps.gate_v is not None:
+            source = self._device("gate", SimulatedGate)
+            source.volts, gate = float(steps.gate_v[-1]), source.readings(given["current"])
+        if steps.field_mt is not None:
+            self._device("field", SimulatedField).field_mt = float(steps.field_mt[-1])
         if steps.region is not None:
             images = self._images(given["image"], steps.region)
         if rows := given.get("readout"):
@@ -58,16 +69,17 @@ class SimulatedPlayer:
         return device
 
     def _actions(self, steps: Steps) -> dict[str, _Action]:
-        actions = {}
+        actions, physics = {}, self._physics
         if steps.gate_v is not None:
             gate = self._device("gate", SimulatedGate)
             timing = gate.description
-            actions["gate"] = _Action(gate.apply, timing.write_s, steps.gate_v, timing.settle_s)
+            levels = steps.gate_v.tolist(), [gate.limit_a] * len(steps.gate_v)
+            actions["gate"] = _Action(physics.set_gate, timing.write_s, levels, timing.settle_s)
         if steps.field_mt is not None:
             field = self._device("field", SimulatedField)
             moves_mt = steps.field_mt - np.concatenate([[field.field_mt], steps.field_mt[:-1]])
             move_s = field.description.move_s(moves_mt)
-            actions["field"] = _Action(field.apply, move_s, steps.field_mt)
+            actions["field"] = _Action(physics.set_field, move_s, (steps.field_mt.tolist(),))
         if (region := steps.region) is not None:
             camera = self._device("camera", SimulatedCamera)
             film = self._film(region)
@@ -77,7 +89,7 @@ class SimulatedPlayer:
             readout = self._device("readout", SimulatedReadout)
             actions["readout"] = _Action(readout.signals, readout.description.read_s)
         if steps.gate_v is not None:
-            actions["current"] = _Action(gate.current_a, timing.read_s)
+            actions["current"] = _Action(physics.gate_current_a, timing.read_s)
         return actions
 
     def _perform(
@@ -96,11 +108,11 @@ class SimulatedPlayer:
         # Waiting comes first, so that an abort leaves the sample no further on than the clock.
         self._clock.wait_until(float(began_s[-1] + busy_s[-1]))
 
-        calls = []
-        for action, offset_s in zip(actions.values(), offsets_s, strict=True):
-            times_s = (np.rint((began_s + offset_s) * 1e6) / 1e6).tolist()
-            levels = () if action.levels is None else (action.levels.tolist(),)
-            calls.append(map(action.call, times_s, *levels))
+        times_s = on_grid(began_s + np.array(offsets_s)).tolist()
+        calls = [
+            map(action.call, at_s, *action.arguments)
+            for action, at_s in zip(actions.values(), times_s, strict=True)
+        ]
         # The maps are lazy, so zip makes their calls step by step, in the order of the actions.
         returned = zip(*zip(*calls, strict=True), strict=True)
         return began_s, dict(zip(actions, map(list, returned), strict=True))

@@ -146,6 +146,8 @@ LAYOUTS = {
     + rows("{},{},up", MT, SIGNAL, points=slice(101, None)),
     "mumax": "# t (s)\tmx ()\tmy ()\tmz ()\tB_extx (T)\tB_exty (T)\tB_extz (T)\n"
     + rows("0\t{}\t0\t0\t{}\t0\t0", SIGNAL, TESLA),
+    "kerr angle": "Time (s),Angle (deg),Field (mT),Kerr angle (mrad)\n"
+    + rows("{},{},{},{}", COUNT, NOISE, MT, SIGNAL),
     "hall probe": "Hall probe (mT),Lock-in X (V)\n" + rows("{},{}", MT, SIGNAL),
 }
 

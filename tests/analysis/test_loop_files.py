@@ -58,6 +58,8 @@ def test_units_convert_to_millitesla(write, unit, mt):
         ("H,M\n1,2\n3,4\n", {"field_unit": "V/m"}, "Unknown field unit 'V/m'"),
         ("H,M\n1,2\n3,4\n", {"field_column": "1", "signal_column": "H"}, "both the field and"),
         ("H\n1\n2\n3\n", {}, "needs two columns"),
+        ("H,M\n1 mT,2\n3 mT,4\n", {}, "'H' holds text, such as '1 mT'"),
+        ("H,Time (s),M\n1,2,\n3,4,\n", {}, "which column is the signal"),
         ("Time (s),Moment\n1,2\n3,4\n", {}, "which column is the field"),
     ],
 )

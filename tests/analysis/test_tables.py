@@ -82,6 +82,7 @@ def test_thousands_separators_are_read_where_they_are_plain(write, cells):
         ("x,y\n1,2\n3,4\n5,oops\n7,8\n", "line 4: 'oops' in column 'y' is not a number"),
         ('x,y\n1,"2\n"\n3,4\n5,1_0\n7,8\n', "line 5: '1_0'"),
         ("x;y\n1;750\n2;1,250\n", "line 3: '1,250'.*decimal mark or a thousands separator"),
+        ("x,y\nabout 1,2\n3,4\n5,6\n7,8\n", "line 2: 'about 1'"),
         ("1,5\n2,5\n", "two numbers, or one with a decimal comma"),
         ("x,y\n1,2\n3,4\n5,6\nu,v\n1,2\n3,4\n5,6\n", "line 5 .* interrupts"),
         ("x,y\n1,2\n".encode("utf-16"), "not UTF-8"),

@@ -15,6 +15,7 @@ from labrc.bench.setup import mount
 from labrc.errors import InputError, InstrumentError
 from labrc_instruments.coils.calibrate import calibrate
 from labrc_instruments.coils.calibration import CoilCurve
+from labrc_instruments.coils.fitting import fit_coil
 from labrc_instruments.emulation.bench import PROBE_MT_PER_V, hall_readout, rig_tables
 from labrc_instruments.emulation.rig import ADDRESSES, emulated_rig
 
@@ -76,6 +77,19 @@ def test_a_sweep_that_shows_no_calibration_writes_none(gain, reason):
     assert not Path("coil.toml").exists()
     assert np.abs(labrc.open(*Path("runs").glob("*.h5"))["probe"]["probe_mt"]).max() <= 40
     assert all_off(benches[0].outputs())
+
+
+def test_a_magnetic_sample_is_not_taken_for_a_probe():
+    with pytest.raises(InstrumentError, match="a field probe and not the sample"):
+        calibrate(emulated_rig(mount().model), probe_scale=PROBE_MT_PER_V)
+
+
+def test_a_noisy_plateau_leaves_the_table_in_order():
+    currents_a = np.tile(np.linspace(-2, 2, 21), 2)
+    noise_mt = np.random.default_rng(0).normal(0, 0.05, 42)
+    table = fit_coil(currents_a, -np.clip(20 * currents_a, -25, 25) + noise_mt).table
+    assert 13 <= len(table) < 21
+    assert (np.diff(table, axis=0)[:, 1] < 0).all()
 
 
 @pytest.mark.parametrize(

@@ -169,10 +169,10 @@ def test_a_camera_is_named_in_one_way(demo, changes):
         demo(**changes)
 
 
-def test_connecting_leaves_the_debug_log_off():
+def test_connecting_leaves_the_debug_log_off_and_python_able_to_exit():
     script = (
         "import logging; from labrc.bench.setup import mount;"
         "from labrc.running.rescue import check_rig;"
-        "check_rig(mount('emulated')); print(logging.root.level)"
+        "check_rig(mount('emulated', 'ringsim')); print(logging.root.level)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "30"

@@ -83,7 +83,7 @@ class TestSweptField:
         coil.device.make_safe()
         fields_mt = [field_mt for _, field_mt in coil.sample.field_mt[1:]]
         assert fields_mt[0] == pytest.approx(100)
-        assert np.abs(np.diff(fields_mt)).max() < 5.5
+        assert np.abs(np.diff(fields_mt)).max() <= 100 * 0.06
         assert coil.bench.outputs()["field"] == (pytest.approx(0, abs=0.01), False)
 
     def test_a_coil_that_needs_more_voltage_is_refused(self):

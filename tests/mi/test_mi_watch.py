@@ -114,3 +114,15 @@ def test_a_file_is_read_once_it_is_quiet_and_again_if_it_is_replaced(folder, sav
         (folder / "day 1" / "LOOP.TXT").write_text(text + "\n" * start_s)
         given = [(loop.name, loop.saved_s, s) for s in range(9) for loop in loops.poll(start_s + s)]
         assert given == [("day 1/LOOP.TXT", start_s, 3)]
+
+
+@pytest.mark.parametrize(("finished", "expected"), [(True, (200, 18)), (False, (180, 30))])
+def test_a_loop_that_lacks_only_its_end_waits_a_while_for_it(folder, saves, finished, expected):
+    loops, lines = LoopFolder(folder, [".txt"], 3.0, read_loop), saves[0][1].splitlines(True)
+    (folder / "loop.txt").write_text("".join(lines[:181]))
+    given = []
+    for now_s in range(60):
+        if finished and now_s == 15:
+            (folder / "loop.txt").write_text("".join(lines))
+        given += [(len(loop.data.field), now_s) for loop in loops.poll(now_s)]
+    assert given == [expected]

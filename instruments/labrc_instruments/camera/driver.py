@@ -4,7 +4,7 @@ import logging
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
@@ -25,6 +25,7 @@ LABEL = "Camera"
 _EXPOSURE_TOLERANCE = 0.02
 _LINE_TIME_MS = 0.1
 
+Core = TypeVar("Core", bound="CMMCorePlus")
 Side = Annotated[int, Field(ge=1, le=20_000)]
 
 
@@ -96,8 +97,7 @@ class MicroManager(CameraSettings):
     def _open(self, wiring: Wiring) -> "CMMCorePlus":
         from pymmcore_plus import CMMCorePlus
 
-        core = CMMCorePlus()
-        wiring.on_close.callback(core.unloadAllDevices)
+        core = adopt(CMMCorePlus(), wiring)
         remedy = (
             "Check the name, close other programs that use the camera, "
             "and run `mmcore install` if Micro-Manager's adapters are missing"
@@ -227,6 +227,16 @@ class CoreCamera:
         else:
             return
         raise InstrumentError(f"camera: {problem}")
+
+
+def adopt(core: Core, wiring: Wiring) -> Core:
+    """Have a new core closed with the rig."""
+    import pymmcore
+
+    # Events come on a thread of Micro-Manager's, and one that meets Python's exit aborts it.
+    pymmcore.CMMCore.registerCallback(core, None)
+    wiring.on_close.callback(core.unloadAllDevices)
+    return core
 
 
 def _contains(outer: Region, inner: Region) -> bool:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from labrc.bench.rig import Wiring
-from labrc_instruments.camera.driver import LABEL, CameraSettings
+from labrc_instruments.camera.driver import LABEL, CameraSettings, adopt
 from labrc_instruments.camera.emulator import EmulatedSensor
 from labrc_instruments.link import Dialect, VisaDriver
 
@@ -19,8 +19,7 @@ class EmulatedCamera(CameraSettings, VisaDriver):
 
         from labrc_instruments.camera.adapter import LinkedCamera
 
-        core = UniMMCore()
-        wiring.on_close.callback(core.unloadAllDevices)
+        core = adopt(UniMMCore(), wiring)
         core.loadPyDevice(LABEL, LinkedCamera(self.link(self.address, _DIALECT, wiring)))
         core.initializeDevice(LABEL)
         core.setCameraDevice(LABEL)

@@ -98,6 +98,12 @@ def calibrate(
                 f"the probe does not follow the {name} coil: check that it is connected and lies"
                 f" along that coil's field. The readings are in {run.file}"
             )
+        if not fits[0].repeats:
+            raise InstrumentError(
+                f"the same current gave fields up to {fits[0].repeatability_mt:.2g} mT from their"
+                " mean: check that the readout is a field probe and not the sample, or raise"
+                f" wait_s. The readings are in {run.file}"
+            )
         # The other coil points across the probe, so only this sweep can show how strong they are.
         reached_mt = float(np.abs(run["probe"]["field_mt"]).max())
         values["field_mt"] = min(values["field_mt"], reached_mt)

@@ -67,4 +67,5 @@ def polar(fields_mt: Floats) -> tuple[Floats, Ints, Floats]:
 
 
 def _unit(direction: Floats) -> NDArray[np.complex128]:
-    return np.exp(2j * np.pi / STEPS_PER_TURN * direction)
+    unit: NDArray[np.complex128] = np.exp(2j * np.pi / STEPS_PER_TURN * direction)
+    return unit

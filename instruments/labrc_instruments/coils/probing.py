@@ -1,7 +1,7 @@
 """The run behind `labrc calibrate`: one coil is swept, and a field probe is read."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, SerializeAsAny
@@ -13,8 +13,13 @@ from labrc.bench.devices import Description
 from labrc.bench.limits import Limits
 from labrc.bench.rig import Driver, Wiring
 from labrc.recipes.parameters import Drives, Parameters
-from labrc.recipes.protocol import Recorder
+from labrc.recipes.protocol import Recorder, protocol
 from labrc_instruments.coils.rotating import RotatingCoils, TwoCoils
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from labrc.store.run import Run
 
 # The first step is this share of the others, since nothing is known of the coil yet.
 _FIRST_STEP = 0.1
@@ -35,6 +40,18 @@ class Probing(Parameters):
     """For the probe to settle."""
 
 
+def _draw(run: "Run", figure: "Figure") -> None:
+    asked_mt, probe_mt = run["probe"]["field_mt"], run["probe"]["probe_mt"]
+    curve, residuals = figure.subplots(1, 2)
+    curve.plot(asked_mt, probe_mt, ".-")
+    if len(set(asked_mt[read := np.isfinite(probe_mt)])) > 1:
+        line = np.polyfit(asked_mt[read], probe_mt[read], 1)
+        residuals.plot(asked_mt, probe_mt - np.polyval(line, asked_mt), ".-")
+    curve.set(xlabel="Field asked for (mT)", ylabel="Probe (mT)")
+    residuals.set(xlabel="Field asked for (mT)", ylabel="Probe less a straight line (mT)")
+
+
+@protocol(figure=_draw)
 def calibration(
     settings: Probing, field: SweptField, readout: Readout, clock: Clock, recorder: Recorder
 ) -> None:

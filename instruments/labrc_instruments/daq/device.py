@@ -22,7 +22,7 @@ _BUFFER_S = 30.0
 # The device is looked at this often, so a fault is noticed this soon.
 _POLL_S = 0.5
 _TIMEOUT_S = 1.0
-_RAMP_STEP_S = 0.005
+_RAMP_STEP_S = 0.02
 # An output that reads back within this of 0 V counts as zero.
 _ZERO_V = 0.02
 _RATE_TOLERANCE = 0.002

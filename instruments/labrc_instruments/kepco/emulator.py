@@ -45,8 +45,9 @@ class EmulatedBop(Emulator):
     ) -> None:
         super().__init__(clock)
         self.update_sample: Callable[[float], object] = lambda time_s: None
-        """Called with the time whenever the current is asked for, and just before it changes."""
+        """Called with the time whenever the current is asked for, and before it may change."""
         self.errors: deque[int] = deque()
+        self.programmed: dict[str, float] = {}
         self._resistance_ohm = resistance_ohm
         self._lag_s = inductance_h / resistance_ohm
         # From each moment on, the current relaxes from one value towards another.
@@ -150,8 +151,8 @@ class EmulatedBop(Emulator):
             (asked_a, by_voltage_a) if self.mode == "CURR" else (by_voltage_a, asked_a)
         )
         end_a = math.copysign(min(abs(level_a), abs(limit_a)), level_a) if self.output_on else 0.0
+        self.update_sample(self.time_s)
         if end_a != self._history[-1][2]:
-            self.update_sample(self.time_s)
             self._history.append((self.time_s, self.current_a(self.time_s), end_a))
 
     def _mean_current_a(self) -> float:

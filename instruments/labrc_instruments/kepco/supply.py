@@ -69,7 +69,7 @@ class _Refused(InstrumentError):
 
 
 class Supply:
-    def __init__(self, coil: SupplySettings, visa: VisaSettings, wiring: Wiring) -> None:
+    def __init__(self, coil: SupplySettings, visa: KepcoSettings, wiring: Wiring) -> None:
         self._coil, self._visa, self._wiring = coil, visa, wiring
         self._clock: Clock = wiring.clock
         self._opened: Link | None = None

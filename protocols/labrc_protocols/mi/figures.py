@@ -74,7 +74,7 @@ def waveforms(run: Run, figure: Figure) -> None:
         pulse_train(run, figure)
         return
     # Fixed margins: a layout engine would draw these six panels twice.
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     figure.set_size_inches(10, 7)
     sides = {"left": 0.07, "right": 0.98}
     top, train = figure.subplots(
@@ -103,7 +103,7 @@ def waveforms(run: Run, figure: Figure) -> None:
         states = pulses.states[pulses.usable & (before == past) & (pulses.labels == present)]
         if len(states):
             axes.plot(nodes, _normalised(states).T, c=_COLOURS[present], lw=0.7, alpha=0.7)
-        axes.set(xlabel="Node", xlim=(0, nodes[-1] + 1))
+        axes.set(xlabel="Node", xlim=(0, nodes[-1] + 1), xticks=nodes[-1] * np.arange(1, 4) // 3)
         axes.set_title(f"{_NAMES[present]} after {_NAMES[past]}", fontsize="medium", y=1)
     panels[0].set_ylabel("Normalised coercivity")
 

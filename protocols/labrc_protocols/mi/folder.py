@@ -13,6 +13,9 @@ from labrc.analysis.loop_files import LoopData
 from labrc.arrays import Floats
 from labrc.errors import InputError
 
+# A loop that has switched both ways but is not closed waits this many times as long for its end.
+_PATIENCE = 10
+
 Signature = tuple[int, int]
 """A file's size and time of change. Only whether it differs counts: a share has its own clock."""
 
@@ -35,6 +38,7 @@ class LoopFolder:
         if not path.is_dir():
             raise InputError(f"folder: {path} is not a folder. Name the one where loops are saved")
         self._path, self._quiet_s, self._read = path, quiet_s, read
+        self._patience_s = _PATIENCE * quiet_s
         self._suffixes = tuple(suffix.lower() for suffix in suffixes)
         self._seen = self._scan()
         self._changed_s: dict[Path, float] = {}
@@ -66,15 +70,21 @@ class LoopFolder:
                 continue
             except OSError:
                 pass
-            del self._changed_s[path]
             try:
-                if loop := self._take(path):
-                    yield SavedLoop(name, saved_s, *loop)
-                self.unread.pop(name, None)
+                loop = self._loop_in(path)
             except InputError as error:
                 self.unread[name] = str(error)
+            else:
+                if loop and not _closes(loop[0].field) and now_s - saved_s < self._patience_s:
+                    continue
+                self.unread.pop(name, None)
+                if loop:
+                    # The last number may have been cut short.
+                    self._given[path] = loop[0].signal[:-1]
+                    yield SavedLoop(name, saved_s, *loop)
+            del self._changed_s[path]
 
-    def _take(self, path: Path) -> tuple[LoopData, LoopResult] | None:
+    def _loop_in(self, path: Path) -> tuple[LoopData, LoopResult] | None:
         """None if the file has only grown since its loop was given."""
         data = self._read(path)
         given = self._given.get(path)
@@ -83,10 +93,11 @@ class LoopFolder:
         if data.unit != "mT":
             raise InputError("its field has no unit that converts to mT: set field_unit")
         result = analyse_loop(data.field, data.signal)
-        if result.flags and not _closes(data.field, result):
+        # Once the sweep is over, a flag is the loop's own and not a half-written file's.
+        if {"no-sweep", "incomplete"} & set(result.flags) or (
+            result.flags and not _closes(data.field)
+        ):
             raise InputError("it does not hold a whole loop")
-        # The last number may have been cut short.
-        self._given[path] = data.signal[:-1]
         return data, result
 
     def _scan(self) -> dict[Path, Signature]:
@@ -101,10 +112,8 @@ class LoopFolder:
         return found
 
 
-def _closes(field_mt: Floats, result: LoopResult) -> bool:
-    """Whether the sweep is over, so that a flag is the loop's own and not a half-written file's."""
-    if {"no-sweep", "incomplete"} & set(result.flags):
-        return False
+def _closes(field_mt: Floats) -> bool:
+    """Whether the sweep ends where it began, or at a turn."""
     field_mt = field_mt[np.isfinite(field_mt)]
     ends_mt = np.array([field_mt[0], field_mt.min(), field_mt.max()])
     return bool(np.abs(ends_mt - field_mt[-1]).min() <= 0.05 * np.ptp(field_mt))

@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +23,9 @@ WINDOW_MS = 50
 HOP_MS = 12.5
 MOST_FILES = 10_000
 LONGEST_S = 10.0
+_SHORTEST_S = 0.06
 _MOST_SAMPLES = 16_000_000
+_MOST_TOTAL_S = 5000
 _DIGIT_NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 _MEL_BANDS = 23
 # A window at either end is silence if its bands are on average 39 dB below the loudest window's.
@@ -37,7 +42,7 @@ def read_spoken_digits(
     paths = []
     for path in folder.rglob("*.[wW][aA][vV]"):
         # macOS leaves a hidden "._" twin beside each file that it copies or zips.
-        if not path.name.startswith("."):
+        if not path.name.startswith(".") and path.is_file():
             paths.append(path)
         if len(paths) > MOST_FILES:
             raise InputError(f"{folder} holds over {MOST_FILES:,} WAVs. Give a smaller folder.")
@@ -47,8 +52,14 @@ def read_spoken_digits(
         )
     paths.sort(key=lambda path: path.as_posix().lower())
     digits = _digits([path.relative_to(folder) for path in paths], digit_in)
+    if (total_s := sum(map(_duration_s, paths))) > _MOST_TOTAL_S:
+        raise InputError(
+            f"{folder} holds {total_s:.0f} s of sound, and at most {_MOST_TOTAL_S} s are allowed."
+        )
+    # By digit, so that how the files are named or foldered does not change the result.
     named = sorted(zip(digits, paths, strict=True), key=lambda pair: pair[0])
-    return [_cepstra(_sound(path)) for _, path in named], [digit for digit, _ in named]
+    cepstra = [_read_cepstra(path, path.stat().st_mtime_ns) for _, path in named]
+    return cepstra, [digit for digit, _ in named]
 
 
 def _digits(paths: list[Path], digit_in: DigitPlace | None) -> list[str]:
@@ -92,23 +103,41 @@ def _readings(path: Path) -> dict[DigitPlace, str]:
     return {place: str(int(number)) for place, number in numbers.items() if int(number) < 10}
 
 
-def _sound(path: Path) -> Floats:
-    """One channel at RATE_HZ, with no offset and a peak of 1."""
+@contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     try:
         with soundfile.SoundFile(path) as file:
-            rate_hz = file.samplerate
-            if file.frames > LONGEST_S * rate_hz or file.frames * file.channels > _MOST_SAMPLES:
-                raise InputError(
-                    f"{path} is too long: a spoken digit may last {LONGEST_S:g} s at most, and "
-                    f"have {_MOST_SAMPLES:,} samples."
-                )
-            channels = file.read(always_2d=True)
+            yield file
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path} cannot be read as a WAV: {error.error_string}") from None
+
+
+def _duration_s(path: Path) -> float:
+    """From the header alone, so that one bad file is refused before any is analysed."""
+    with _opened(path) as file:
+        duration_s, samples = file.frames / file.samplerate, file.frames * file.channels
+        if file.samplerate < RATE_HZ / 2:
+            raise InputError(f"{path} has {file.samplerate} samples a second: too few for speech.")
+    if not _SHORTEST_S <= duration_s <= LONGEST_S or samples > _MOST_SAMPLES:
+        raise InputError(
+            f"{path} has {samples:,} samples over {duration_s:.3g} s. A spoken digit may last from "
+            f"{_SHORTEST_S:g} to {LONGEST_S:g} s, and have up to {_MOST_SAMPLES:,} samples."
+        )
+    return float(duration_s)
+
+
+@lru_cache(MOST_FILES)
+def _read_cepstra(path: Path, modified_ns: int) -> Floats:
+    """Kept for the next cell of a sweep, unless the file changes."""
+    return _cepstra(_sound(path))
+
+
+def _sound(path: Path) -> Floats:
+    """One channel at RATE_HZ, with no offset and a peak of 1."""
+    with _opened(path) as file:
+        rate_hz, channels = file.samplerate, file.read(always_2d=True)
     if not np.isfinite(channels).all():
         raise InputError(f"{path} has samples that are not finite numbers.")
-    if len(channels) < rate_hz * (WINDOW_MS + 1) / 1000:
-        raise InputError(f"{path} is too short: it must last over {WINDOW_MS} ms.")
     # The loudest channel, since a mean would cancel two of opposite polarity.
     sound = channels[:, channels.var(axis=0).argmax()]
     if not np.ptp(sound):

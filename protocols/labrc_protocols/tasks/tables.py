@@ -16,6 +16,8 @@ from labrc.reservoir.series import FEWEST_STEPS, score_series, series_inputs
 _SEQUENCE_NAMES = ("sequence", "sequence id", "seq", "id", "trial", "recording", "series")
 _TIME_NAMES = ("step", "time", "time_s", "time step", "t", "index", "frame", "date", "timestamp")
 _MOST_DIMENSIONS = 256
+# Squares of larger numbers would overflow in training.
+_LARGEST = 1e100
 
 
 class OwnSequences(Classifying):
@@ -52,11 +54,11 @@ def read_sequences(path: Path, settle_steps: int, rng: np.random.Generator) -> I
         # One sequence to a row. Short ones end in empty cells.
         ended = np.cumsum(~np.isnan(values[:, ::-1]), axis=1)[:, ::-1] == 0
         ended[:, 0] = False
-        _refuse_gaps(others, ~np.isfinite(values) & ~ended)
+        _refuse_gaps(others, ~(np.abs(values) < _LARGEST) & ~ended)
         rows = [row[~end, None] for row, end in zip(values, ended, strict=True)]
         return labelled_inputs(rows, _labels(label, groups), rng)
 
-    _refuse_gaps(others, ~np.isfinite(values))
+    _refuse_gaps(others, ~(np.abs(values) < _LARGEST))
     if len(others) > _MOST_DIMENSIONS:
         raise InputError(
             f"{path} has {len(others)} inputs; at most {_MOST_DIMENSIONS} are allowed."
@@ -66,6 +68,7 @@ def read_sequences(path: Path, settle_steps: int, rng: np.random.Generator) -> I
     sequences = [values[rows] for rows in groups]
     if label:
         return labelled_inputs(sequences, _labels(label, groups), rng)
+    _refuse_gaps([answer], np.abs(answer.values[:, None]) >= _LARGEST)
     inputs = series_inputs(sequences, [answer.values[rows] for rows in groups], settle_steps)
     if (scored := inputs.notes["scored"].sum()) < FEWEST_STEPS:
         raise InputError(

@@ -20,6 +20,8 @@ def study(
         raise InputError("some of these files hold ring data and some do not: fit them apart")
     kind = rings.KIND if ringed.pop() else magneto_ionic.KIND
     model = build_model(sample, kind, held)
+    if unprefixed := [key for key in settings if key in type(model).model_fields]:
+        raise InputError(f"to hold the model's {unprefixed[0]}, write sample.{unprefixed[0]}")
     if kind == rings.KIND and isinstance(model, RingSim):
         return rings.study(sources, model, held.keys(), settings)
     if kind == magneto_ionic.KIND and isinstance(model, MagnetoIonic):

@@ -19,7 +19,7 @@ from labrc.analysis.tables import Column, Table, read_table
 from labrc.arrays import Bools, Floats
 from labrc.errors import InputError
 from labrc.recipes.parameters import Parameters, UserPath
-from labrc.reservoir.measured import read_coercivities
+from labrc.reservoir.measured import paper_class, read_coercivities
 from labrc.store.run import Run, Stream
 from labrc.twin.study import Source
 
@@ -35,6 +35,8 @@ class Measurement(Parameters):
     """A table of the gate's own times and voltages, on the same clock as the coercivities."""
     reverse_gate: bool = False
     """The gate was wired the other way round, and the data do not allow for that."""
+    used: bool | None = None
+    """Whether earlier gating had left the sample off its rest. By default the data decide."""
     period_s: float | None = Field(default=None, gt=0, le=864_000)
     """The length of a pulse, for a table that has pulses and no times."""
     amplitude_v: float | None = Field(default=None, ge=-_HIGHEST_V, le=_HIGHEST_V)
@@ -236,6 +238,7 @@ def _of_pulses(table: Table, measurement: Measurement) -> History:
     time_s, coercivity_mt = time_s[order], columns["coercivity_mt"][order]
     if amplitude_v is None and "gate_v" in columns:
         return _noted_per_loop(path, time_s, coercivity_mt, columns["gate_v"][order], [])
+    classes = [paper_class(name) for name in classes]
     if not classes or not {"0", "1"}.issuperset(classes):
         raise InputError(f"{path} needs a column gate_v, or labels: sine or 1, and square or 0")
     if amplitude_v is None:

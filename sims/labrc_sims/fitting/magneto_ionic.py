@@ -1,6 +1,6 @@
 """The magneto-ionic model, fitted to the coercivities that followed a gate."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -19,9 +19,11 @@ MOST_POINTS = 50_000
 
 # The oxide shows only in the image, and at one temperature a barrier only rescales every rate.
 _UNSEEN = ("oxide_fill_s", "oxide_s", "temperature_k", "activation_ev")
+_FIELDS = frozenset(Kinetics.model_fields)
 _WIDTHS = {"rest_oxidation": 0.3, "peak_width": 0.5, "fill_v": 0.5}
 _SCALES_MT = ("peak_mt", "store_mt", "trap_mt")
 _RAMP_STEPS = 4
+_TRIALS, _TRIAL_LEVELS = 3, 40
 
 
 def study(
@@ -36,6 +38,10 @@ def study(
         raise InputError(
             f"a fit takes from 2 to {MOST_POINTS:,} coercivities, not {len(coercivity_mt):,}"
         )
+    if not any(np.ptp(history.time_s) for history in histories):
+        raise InputError("each file's loops all have the same time, so they show no change")
+    if not np.ptp(coercivity_mt):
+        raise InputError("the coercivity never changes, so there is nothing to fit")
     volts = np.concatenate([[0.0], *(history.gate_v for history in histories)])
     if not volts.any():
         raise InputError("the gate stayed at 0 V, so these data say nothing about how it acts")
@@ -54,9 +60,8 @@ def study(
     timings = ["noted"]
     timings += ["earlier"] * any(history.slack_s is not None for history in histories)
     timings += ["smooth"] * any(history.sampled for history in histories)
-    accounts = [
-        _Account(histories, start, timing, used) for used in (False, True) for timing in timings
-    ]
+    pasts = (False, True) if measurement.used is None else (measurement.used,)
+    accounts = [_Account(histories, start, timing, used) for used in pasts for timing in timings]
     unfitted_mt = np.concatenate(accounts[0].predict({}))
     ratio = max(float(coercivity_mt.mean()), 1e-6) / max(float(unfitted_mt.mean()), 1e-6)
     scaled = {name: ratio * getattr(start, name) for name in _SCALES_MT}
@@ -79,9 +84,29 @@ def study(
         # The same coercivity at rest lies on either side of the peak.
         guesses=[scaled, scaled | {"rest_oxidation": 1 - start.rest_oxidation}],
         random_guesses=4,
+        trial=_trial(start, volts, max(history.time_s[-1] for history in histories)),
         notes=[note for history in histories for note in history.notes],
         reverse_gate=measurement.reverse_gate,
     )
+
+
+def _trial(start: Kinetics, volts: Floats, duration_s: float) -> Callable[[Values], Floats]:
+    """Trains of random levels, as high and as long as the data."""
+    time_s = np.linspace(0, duration_s, _TRIAL_LEVELS + 1)
+    trains_v = np.random.default_rng(0).uniform(volts.min(), volts.max(), (_TRIALS, len(time_s)))
+    courses = [Course(time_s, levels_v, time_s) for levels_v in trains_v]
+
+    def predict(values: Values) -> Floats:
+        kinetics = _changed(start, values)
+        rest = Oxygen(kinetics.rest_oxidation)
+        return np.concatenate([course.coercivity_mt(kinetics, rest) for course in courses])
+
+    return predict
+
+
+def _changed(start: Kinetics, values: Values) -> Kinetics:
+    own = {name: value for name, value in values.items() if name in _FIELDS}
+    return start.model_copy(update=own)
 
 
 class _Account:
@@ -104,8 +129,7 @@ class _Account:
             self.circumstances += [Unknown(f"start traps {number}", 0.1, 2.0, True)] * (number > 1)
 
     def predict(self, values: Values) -> list[Floats]:
-        own = {name: value for name, value in values.items() if name in Kinetics.model_fields}
-        kinetics = self._start.model_copy(update=own)
+        kinetics = _changed(self._start, values)
         odds = kinetics.rest_oxidation / (1 - kinetics.rest_oxidation)
         predicted = []
         for number, course in enumerate(self._courses(values.get("gate timing", 0.0)), start=1):
@@ -127,7 +151,7 @@ class _Account:
             )
         if self._used:
             notes.append(
-                "The data fit best if the sample was not at rest when they began, so its state"
+                "The sample is taken not to have been at rest when the data began, so its state"
                 " then was fitted too. The twin starts at rest."
             )
         if values.get("rest_oxidation", 0.0) > 0.5:
