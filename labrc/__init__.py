@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from labrc.recipes.protocol import Schedule as Schedule
     from labrc.recipes.protocol import protocol as protocol
     from labrc.report.page import write_report as write_report
+    from labrc.reservoir.training import train as train
     from labrc.running.control import control_of as control_of
     from labrc.running.rescue import finish as finish
     from labrc.running.rescue import make_rig_safe as make_rig_safe
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from labrc.store.run import open as open
     from labrc.sweeping.api import sweep as sweep
     from labrc.sweeping.stored import Sweep as Sweep
+    from labrc.twin.fitting import fit as fit
 
 # Loaded on first use, so that the command line starts quickly.
 _NAMES = {
@@ -46,12 +48,14 @@ _NAMES = {
     "recipes.parameters": "Drives Parameters UserPath",
     "recipes.protocol": "Recorder Schedule protocol",
     "report.page": "write_report",
+    "reservoir.training": "train",
     "running.control": "control_of",
     "running.rescue": "finish make_rig_safe",
     "store.export": "export",
     "store.run": "Run open",
     "sweeping.api": "sweep",
     "sweeping.stored": "Sweep",
+    "twin.fitting": "fit",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 

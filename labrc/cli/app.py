@@ -3,12 +3,23 @@
 import sys
 import warnings
 from contextlib import suppress
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
-from labrc.cli import listing, rig, run, stored
+from labrc.cli import (
+    calibrate,
+    emulate,
+    fit,
+    gui,
+    kerr,
+    listing,
+    loop,
+    rig,
+    run,
+    stored,
+    sweep,
+    train,
+)
 from labrc.cli.output import tell
 from labrc.errors import Aborted, InputError, LabrcError
 
@@ -32,11 +43,16 @@ for command in (
     stored.finish,
     rig.check,
     rig.safe,
+    loop.loop,
+    kerr.kerr,
+    train.train,
+    sweep.sweep,
+    fit.fit,
+    calibrate.calibrate,
+    emulate.emulate,
+    gui.gui,
 ):
     app.command()(command)
-for name in ("loop", "kerr", "train", "sweep", "fit", "calibrate", "emulate", "gui"):
-    if find_spec(f"labrc.cli.{name}"):
-        app.command()(getattr(import_module(f"labrc.cli.{name}"), name))
 
 
 def main() -> None:

@@ -135,7 +135,7 @@ def write_rig(extra):
 
 
 def test_hardware_needs_the_samples_limits():
-    with pytest.raises(labrc.InputError, match="needs the sample's limits.*gate_v"):
+    with pytest.raises(labrc.InputError, match=r"needs the sample's limits.*gate_v"):
         mount(write_rig("[limits]\ngate_v = 5"), "magneto-ionic")
 
 

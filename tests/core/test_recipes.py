@@ -126,7 +126,7 @@ def test_a_users_protocol_is_checked_forecast_and_saved_with_its_source():
     forecast = labrc.run(leakage, set={"hold_s": "1 min"}, dry_run=True)
     assert forecast.duration_s == pytest.approx(13 * 60, abs=1)
     assert forecast.peaks == {"gate_v": 6}
-    with pytest.raises(labrc.InputError, match="22.5 V is past the limit"):
+    with pytest.raises(labrc.InputError, match=r"22\.5 V is past the limit"):
         labrc.run(leakage, set={"peak_v": 30})
     run = labrc.run(leakage)
     assert run.results["peak_current_a"] == pytest.approx(6 / 2e9)

@@ -146,7 +146,7 @@ def test_a_run_that_would_not_fit_is_refused(monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=3_000_000))
     with pytest.raises(labrc.InputError, match=r"needs \d+ MB.*3 MB free"):
         labrc.run("loop", rig="emulated", set={"every_frame": True})
-    assert not os.listdir()
+    assert not list(Path().iterdir())
 
 
 def test_export_keeps_every_digit_and_runs_no_formula():
