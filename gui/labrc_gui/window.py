@@ -15,7 +15,7 @@ from PySide6.QtGui import (
     QKeySequence,
     QShortcut,
 )
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from labrc.running.state import state_folder
 from labrc_gui.bench.page import SetupPage
@@ -117,7 +117,7 @@ class Window(QMainWindow):
         self.pages = QStackedWidget()
         for page in (self.preview, self.setup, self.viewer, self.queue_page):
             self.pages.addWidget(page)
-        self._parts = [self.header, self.notices, self.plan, self.transport]
+        self._parts: list[QWidget] = [self.header, self.notices, self.plan, self.transport]
         self._parts += [self.viewer, self.preview, self.setup, self.queue_page]
         for part in self._parts:
             theme.dress(part)

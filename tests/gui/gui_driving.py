@@ -32,7 +32,8 @@ def hold(p: Settings, gate, clock, recorder, schedule):
         clock.sleep(p.dwell_s)
         if step == p.fail_at:
             raise RuntimeError("the protocol has a bug")
-        recorder.add("mine", bias_v=p.level_v, leak_a=gate.read_current().current_a, wobble=step / 3)
+        leak_a = gate.read_current().current_a
+        recorder.add("mine", bias_v=p.level_v, leak_a=leak_a, wobble=step / 3)
     return {"steps": p.steps}
 '''
 

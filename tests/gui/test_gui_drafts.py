@@ -64,7 +64,8 @@ def test_a_loaded_file_keeps_what_is_not_edited_and_an_empty_box_is_the_default(
     levels_v = [n / 1000 for n in range(3000)]
     path = tmp_path / "long.toml"
     path.write_text(
-        f'protocol = "pulse-train"\n[parameters]\nlevels_v = {levels_v}\nloop.steps = 50\nstairs = 3'
+        f'protocol = "pulse-train"\n[parameters]\nlevels_v = {levels_v}\n'
+        "loop.steps = 50\nstairs = 3"
     )
     typed = values(path, loop__steps="", period_s="9")
     assert (typed["levels_v"], typed["stairs"], typed["period_s"]) == (levels_v, 3, 9)

@@ -34,6 +34,7 @@ _PAUSES: dict[PauseState, str] = {
     "ground": "Ground the gate",
     "float": "Leave the gate floating",
 }
+_UNGATED_PAUSES: dict[PauseState, str] = {"hold": "After the present item"}
 
 
 class Transport(QFrame):
@@ -144,8 +145,7 @@ class Transport(QFrame):
         """The sample has memory, so each is a different experiment, and none is the default."""
         if self._control and self.feed:
             gated = "gate" in self.feed.snapshot.meta["rig"].get("drivers", {})
-            choices = _PAUSES.items() if gated else [("hold", "After the present item")]
-            for state, text in choices:
+            for state, text in (_PAUSES if gated else _UNGATED_PAUSES).items():
                 add_action(menu, text, partial(self._control.pause, state))
 
     def _resume(self) -> None:

@@ -125,7 +125,8 @@ class Form(QWidget):
     def show_errors(self, errors: Mapping[str, str]) -> list[str]:
         """Returns those that belong to no row."""
         keys = [*self.rows, *(field.key for field in self._unbuilt)]
-        placed, homeless = {}, []
+        placed: dict[str, str] = {}
+        homeless = []
         for place, error in errors.items():
             if key := next((key for key in keys if f"{place}.".startswith(f"{key}.")), None):
                 placed.setdefault(key, error)

@@ -67,7 +67,7 @@ class XyCard(Card):
             axis.entitle(*title_of(name, max(map(abs, span_of(values) or (0,)))))
 
     def _rows(self, number: int, key: object, values: np.ndarray) -> np.ndarray:
-        """The rows to draw. Those kept from before are thinned again only when they have doubled."""
+        """The rows to draw. Those kept from before are thinned again once they have doubled."""
         kept_key, seen, rows = self._kept.get(number, (None, 0, np.arange(0)))
         if kept_key != key or len(values) < seen:
             seen, rows = 0, np.arange(0)

@@ -13,7 +13,7 @@ from labrc_gui.kit.notices import Notices
 from labrc_gui.kit.widgets import Card, Line, add_action, button, column, menu_button, row, split
 from labrc_gui.plots.image import ImageCard
 from labrc_gui.plots.legend import Legend
-from labrc_gui.plots.loop import LoopCard
+from labrc_gui.plots.loop import Loop, LoopCard
 from labrc_gui.plots.strips import Strips
 from labrc_gui.plots.traces import MOST_STRIPS, Trace, default_traces, every_trace, title_of
 from labrc_gui.plots.xy import XyCard
@@ -88,11 +88,13 @@ class Dashboard(QWidget):
     def _fetch_loops(self, runs: list[Snapshot]) -> None:
         key = self._chosen_s, [(loops_of(run), run.tables.get("coercivity")) for run in runs]
         if key != self._loop_key:
-            self._loop_key, feed = key, self.feed
-            self._loop_job.run(
-                partial(loops_at, runs, self._chosen_s),
-                lambda found: feed is self.feed and self.loop.show_loops(*found),
-            )
+            self._loop_key = key
+            job = partial(loops_at, runs, self._chosen_s)
+            self._loop_job.run(job, partial(self._show_loops, self.feed))
+
+    def _show_loops(self, feed: Feed | None, found: tuple[list[Loop], list[str]]) -> None:
+        if feed is self.feed:
+            self.loop.show_loops(*found)
 
     def _fetch_frame(self, feed: Feed, stream: str) -> None:
         time_s = feed.snapshot.tables[stream].columns["time_s"]

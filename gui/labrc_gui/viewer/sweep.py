@@ -79,7 +79,7 @@ class SweepView(Card):
     def _draw(self) -> None:
         found = self._map
         assert found
-        plane = (..., *(choice.currentIndex() for choice in self.slices))
+        plane: tuple[Any, ...] = (..., *(choice.currentIndex() for choice in self.slices))
         axes = [(label_of(k), list(map(value_text, v))) for k, v in found.axes.items()][:2]
         shape = (len(axes[0][1]), -1)
         outlined = None if found.passes is None else found.passes[plane].reshape(shape)
