@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import Annotated
 
 import typer
@@ -13,6 +14,11 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON, one obj
 
 def print_json(record: Mapping[str, object]) -> None:
     print(to_json(record), flush=True)
+
+
+def printing_aside() -> AbstractContextManager[object]:
+    """Around users' code: what it prints is a message, and must not mix with the result."""
+    return redirect_stdout(sys.stderr)
 
 
 def tell(message: str) -> None:

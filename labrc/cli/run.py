@@ -1,5 +1,6 @@
 """`labrc run`, `pause`, `abort` and `resume`."""
 
+import math
 import time
 from enum import StrEnum
 from pathlib import Path
@@ -16,7 +17,7 @@ from labrc.cli.options import (
     SetOption,
     SpeedOption,
 )
-from labrc.cli.output import JsonFlag, print_json, tell
+from labrc.cli.output import JsonFlag, print_json, printing_aside, tell
 from labrc.cli.progress import ProgressLine
 from labrc.cli.summary import forecast_text, print_run
 from labrc.errors import Aborted, InputError, one_line
@@ -56,13 +57,15 @@ def run(
     from labrc.running.dry_run import rehearse
     from labrc.running.job import prepare
 
-    job = prepare(recipe, rig=rig, sample=sample, set=parse_settings(settings or []), seed=seed)
+    with printing_aside():
+        job = prepare(recipe, rig=rig, sample=sample, set=parse_settings(settings or []), seed=seed)
     if not dry_run:
         _execute(job, None, out, speed, (operator, notes), json)
         return
     line = ProgressLine()
     try:
-        forecast = rehearse(job, on_progress=lambda done: line.show(done, float("nan"), "dry run"))
+        with printing_aside():
+            forecast = rehearse(job, on_progress=lambda done: line.show(done, math.nan, "dry run"))
     finally:
         line.clear()
     print_json(forecast.summary()) if json else print(forecast_text(forecast))
@@ -91,7 +94,8 @@ def resume(
 
         go_on(file, rig=rig, out=out, json=json)
         return
-    earlier = plan_resume(stopped, rig)
+    with printing_aside():
+        earlier = plan_resume(stopped, rig)
     _execute(
         earlier.job, earlier, out or resumed_path(stopped.file), speed, earlier.authorship, json
     )
@@ -155,7 +159,8 @@ def _execute(
 
     options = Options(out, speed, *authorship, lambda f: tell(forecast_text(f)), show)
     try:
-        outcome = execute(job, options, earlier)
+        with printing_aside():
+            outcome = execute(job, options, earlier)
     finally:
         line.clear()
     conclude(outcome, json, job)

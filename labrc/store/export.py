@@ -2,7 +2,9 @@
 
 import csv
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TextIO
 
 from labrc.arrays import Array
 from labrc.errors import InputError
@@ -33,20 +35,24 @@ def export(
         paths = [(out or run.file.parent) / f"{run.file.stem}-{name}.csv" for name in chosen]
     if taken := [path for path in paths if path.exists()]:
         raise InputError(f"{taken[0]} exists, and is never overwritten")
-    for path, stream in zip(paths, chosen.values(), strict=True):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _write(path, stream)
+    # Half a table would pass for a whole one, so a failure leaves none.
+    with ExitStack() as undo:
+        for path, stream in zip(paths, chosen.values(), strict=True):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", newline="", encoding="utf-8") as file:
+                undo.callback(path.unlink)
+                _write(file, stream)
+        undo.pop_all()
     return paths
 
 
-def _write(path: Path, stream: Stream) -> None:
+def _write(file: TextIO, stream: Stream) -> None:
     names = [name for name in stream if name != FRAME]
-    with path.open("x", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(as_text, names))
-        for start in range(0, len(stream["time_s"]), _ROWS_AT_ONCE):
-            columns = (_cells(stream[name][start : start + _ROWS_AT_ONCE]) for name in names)
-            writer.writerows(zip(*columns, strict=True))
+    writer = csv.writer(file)
+    writer.writerow(map(as_text, names))
+    for start in range(0, len(stream["time_s"]), _ROWS_AT_ONCE):
+        columns = (_cells(stream[name][start : start + _ROWS_AT_ONCE]) for name in names)
+        writer.writerows(zip(*columns, strict=True))
 
 
 def _cells(values: Array) -> list[object]:

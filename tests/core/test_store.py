@@ -1,5 +1,4 @@
 import csv
-import os
 import shutil
 from itertools import count
 from pathlib import Path
@@ -170,7 +169,7 @@ def test_the_report_stands_alone_and_users_text_stays_text():
     page = labrc.write_report(run).read_text(encoding="utf-8")
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)" in page
-    assert page.count("src=") == page.count('src="data:image/png;base64,') == 1
+    assert page.count('src="') == page.count('src="data:image/png;base64,') == 1
     assert "Results (simulated)" in page
     assert "numpy" in page
 

@@ -24,7 +24,7 @@ def plan(count, seed):
 
 def passed(verdict, slack=1.0):
     return (
-        verdict.status == STATUS_AFTER[verdict.fault]
+        verdict.status == verdict.expected_status
         and verdict.safe_s <= slack * SAFE_S
         and verdict.lost_s <= slack * LOST_S
     )

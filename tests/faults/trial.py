@@ -40,6 +40,7 @@ class Verdict:
     fault: str
     sample: str
     status: str
+    expected_status: str
     safe_s: float
     """Until the last output was off for good, less the ramp, a hang's timeout and a link's drop."""
     lost_s: float
@@ -118,7 +119,11 @@ def run_trial(fault, sample, seed, folder, small_disk=None):
         safe_s = max(
             t - fault_s - excused_s[role] - ramps_s[role] for role, t in live_until_s.items()
         )
-        verdict = Verdict(fault, sample, run.status, safe_s, fault_s - min([fault_s, *missing_s]))
+        lost_s = fault_s - min([fault_s, *missing_s])
+        # Where every write is refused, even the reserve cannot make room to say "failed".
+        mute = fault == "full disk" and not small_disk
+        expected = "interrupted" if mute else STATUS_AFTER[fault]
+        verdict = Verdict(fault, sample, run.status, expected, safe_s, lost_s)
     finished = labrc.finish(run)
     assert (finished.status, finished.rows.get("rows", 0)) == (verdict.status, len(rows))
     out.unlink()

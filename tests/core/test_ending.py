@@ -1,0 +1,141 @@
+"""However a run ends or stands still, the outputs are where they should be."""
+
+import threading
+
+import pytest
+
+import labrc
+from core.helpers import until
+from labrc.running.shutdown import OFF, make_safe
+from labrc_sims.devices import SimulatedGate
+
+
+class Nothing(labrc.Parameters):
+    pass
+
+
+class Output:
+    def __init__(self, act=lambda: None):
+        self.act, self.safe = act, False
+
+    def snapshot(self):
+        return {}
+
+    def switch_on(self):
+        pass
+
+    def make_safe(self):
+        self.act()
+        self.safe = True
+
+
+def test_a_stuck_or_failing_instrument_holds_up_no_other():
+    release = threading.Event()
+    outputs = {"gate": Output(release.wait), "field": Output(lambda: 1 / 0), "readout": Output()}
+    states = make_safe(outputs, patience_s=2)
+    release.set()
+    assert states["readout"] == OFF
+    assert states["gate"].startswith("unknown: no answer")
+    assert states["field"].startswith("unknown: ZeroDivisionError")
+
+
+def test_a_run_is_not_complete_while_an_output_is_unknown(monkeypatch):
+    def pulse(p: Nothing, gate):
+        gate.set_voltage(1)
+        monkeypatch.setattr(SimulatedGate, "make_safe", lambda self: 1 / 0)
+
+    with pytest.raises(labrc.RunError, match="gate could not be confirmed off") as caught:
+        labrc.run(pulse, figure=False)
+    assert caught.value.run.status == "failed"
+    assert caught.value.run.meta["outputs"]["field"] == OFF
+
+
+@pytest.mark.parametrize("stop", [SystemExit(0), MemoryError(), RuntimeError("a bug")])
+def test_whatever_a_protocol_raises_the_outputs_go_off(stop):
+    def pulse(p: Nothing, gate):
+        gate.set_voltage(1)
+        raise stop
+
+    with pytest.raises(labrc.RunError) as caught:
+        labrc.run(pulse, figure=False)
+    assert caught.value.run.status == "failed"
+    assert set(caught.value.run.meta["outputs"].values()) == {OFF}
+
+
+def test_abort_does_not_wait_for_the_end_of_a_pulse():
+    def pulses(p: Nothing, gate, clock, recorder, schedule):
+        for _ in schedule.each(3):
+            gate.set_voltage(2)
+            labrc.control_of("run.h5").abort()
+            clock.sleep(3600)
+            recorder.add("pulses", gate_v=2)
+
+    with pytest.raises(KeyboardInterrupt):
+        labrc.run(pulses, out="run.h5", figure=False)
+    run = labrc.open("run.h5")
+    assert (run.status, run.rows, run.cut_short) == ("aborted", {}, [0])
+
+
+@pytest.mark.parametrize(("state", "meanwhile"), [("hold", 2), ("ground", 0), ("float", "open")])
+def test_a_pause_puts_the_gate_as_asked_and_then_back(state, meanwhile, monkeypatch):
+    seen = []
+    set_voltage = SimulatedGate.set_voltage
+    monkeypatch.setattr(
+        SimulatedGate, "set_voltage", lambda s, v: (seen.append(v), set_voltage(s, v))
+    )
+    monkeypatch.setattr(SimulatedGate, "disconnect", lambda s: seen.append("open"))
+    during = []
+
+    def operator(control):
+        until(lambda: control.status().paused)
+        during.append(seen[-1])
+        control.resume()
+
+    def pulses(p: Nothing, gate, clock, schedule):
+        for pulse in schedule.each(2):
+            if pulse == 0:
+                control = labrc.control_of("run.h5")
+                control.pause(state)
+                threading.Thread(target=operator, args=(control,)).start()
+                clock.sleep(60)
+                gate.set_voltage(2)
+            else:
+                return {"after_v": seen[-1], "clock_s": clock.now()}
+        return None
+
+    run = labrc.run(pulses, out="run.h5", figure=False)
+    assert (during, run.results["after_v"], run.gaps) == ([meanwhile], 2, [1])
+    assert list(run["pauses"]["gate"]) == [state]
+    assert run["pauses"]["time_s"][0] >= 60
+
+
+PROTOCOL = """
+import labrc
+from pathlib import Path
+
+class Items(labrc.Parameters):
+    independent: bool
+
+def items(p: Items, gate, recorder, schedule):
+    for item in schedule.each(3, independent=p.independent):
+        gate.set_voltage(1)
+        recorder.add("halves", item=item)
+        if item == 1 and not Path("mended").exists():
+            raise RuntimeError("a fault")
+        recorder.add("halves", item=item)
+"""
+
+
+@pytest.mark.parametrize(
+    ("independent", "halves", "cut_short"),
+    [(False, [0, 0, 1, 2, 2], [1]), (True, [0, 0, 1, 1, 2, 2], [])],
+)
+def test_resume_replays_only_what_is_independent(independent, halves, cut_short, tmp_path):
+    (tmp_path / "items.py").write_text(PROTOCOL)
+    with pytest.raises(labrc.RunError):
+        labrc.run("items.py", set={"independent": independent}, out="run.h5", figure=False)
+    before = (tmp_path / "run.h5").read_bytes()
+    (tmp_path / "mended").touch()
+    whole = labrc.resume("run.h5", figure=False)
+    assert (list(whole["halves"]["item"]), whole.cut_short) == (halves, cut_short)
+    assert (tmp_path / "run.h5").read_bytes() == before
