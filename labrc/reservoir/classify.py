@@ -102,13 +102,13 @@ class SequenceRidge:
         scatter = self._total - self._scatter(split.test)
         penalty = self._best_penalty(split, scatter - self._scatter(split.validation))
         gram, moments, state_mean, target_mean = self._equations(~split.test, scatter)
-        weights = np.linalg.solve(gram + penalty * np.eye(len(gram)), moments)
+        weights: Array = np.linalg.solve(gram + penalty * np.eye(len(gram)), moments)
         gamma = np.full(len(target_mean), math.sqrt(penalty))
         return LinearReadout(weights, target_mean - state_mean @ weights, gamma)
 
     def predict(self, split: Split) -> Ints:
         """The class of each test sequence."""
-        return self.train(split)(self.means[split.test]).argmax(axis=1)
+        return np.asarray(self.train(split)(self.means[split.test]).argmax(axis=1))
 
     def _scatter(self, sequences: Bools) -> Floats:
         rows = self._deviations[np.repeat(sequences, self._lengths)]

@@ -69,7 +69,7 @@ class Reservoir(Protocol):
 
 def sequence_bounds(sequence: Array) -> Ints:
     """The first row of each sequence, and then the number of rows."""
-    return np.r_[np.flatnonzero(np.diff(sequence, prepend=-1)), len(sequence)]
+    return np.append(np.flatnonzero(np.diff(sequence, prepend=-1)), len(sequence))
 
 
 def place_in_sequence(sequence: Ints) -> Ints:

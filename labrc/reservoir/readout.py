@@ -89,4 +89,4 @@ def ridge_classifier(states: Floats, targets: Floats) -> LinearReadout:
 
 
 def one_hot(labels: Ints) -> Floats:
-    return (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float64)
+    return np.eye(labels.max() + 1)[labels]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labrc.arrays import Floats, Ints
+from labrc.arrays import Bools, Floats, Ints
 from labrc.reservoir.readout import Trainer, ridge
 
 FLOOR_SHUFFLES = 20
@@ -32,10 +32,10 @@ def correlation(predicted: Floats, targets: Floats) -> Floats:
     a, b = predicted - predicted.mean(axis=0), targets - targets.mean(axis=0)
     norms = np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0)
     defined = _varies(predicted) & _varies(targets)
-    return np.clip((a * b).sum(axis=0) / np.where(defined, norms, np.nan), -1, 1)
+    return np.asarray(np.clip((a * b).sum(axis=0) / np.where(defined, norms, np.nan), -1, 1))
 
 
-def _varies(columns: Floats) -> Floats:
+def _varies(columns: Floats) -> Bools:
     # Beyond rounding, which would otherwise be correlated like a signal.
     return np.asarray(np.ptp(columns, axis=0) > 1e-12 * np.abs(columns).max(axis=0))
 

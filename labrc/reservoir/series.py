@@ -92,7 +92,7 @@ def score_series(response: Response) -> dict[str, object]:
 
 
 def scored_steps(response: Response) -> Bools:
-    return response.usable & response.notes["scored"].astype(bool)
+    return np.asarray(response.usable & response.notes["scored"].astype(bool))
 
 
 def tested_series(response: Response) -> tuple[Floats, Floats, Floats]:

@@ -46,7 +46,7 @@ class Weights(Parameters):
             raise InputError(
                 f"The readout takes {len(self.weights)} states, not {states.shape[1]}."
             )
-        return states @ np.array(self.weights) + np.array(self.bias)
+        return np.asarray(states @ np.array(self.weights) + self.bias)
 
 
 class Trained(Parameters):

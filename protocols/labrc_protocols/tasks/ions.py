@@ -76,7 +76,7 @@ class GateReservoir:
         for step, start_s in each_start(schedule, self.clock, (rests_s + input_s).tolist()):
             resting_s = np.arange(rests_s[step] // drive.loop.rest_step_s) * drive.loop.rest_step_s
             play_gate(self.timeline, recorder, constant(drive.centre_v), start_s, resting_s)
-            waveform = holds(drive.node_s * np.arange(drive.nodes), levels_v[step])
+            waveform = holds(drive.node_s * np.arange(float(drive.nodes)), levels_v[step])
             meter.play(waveform, input_s, drive.nodes, start_s + rests_s[step], pulse=step)
         release_gate(self.timeline, recorder, self.clock)
         return gate_response(

@@ -48,8 +48,8 @@ def read_sequences(path: Path, settle_steps: int, rng: np.random.Generator) -> I
             f"It has {table.listing(list(table.columns[:12]))}."
         )
     values = np.column_stack([column.values for column in others])
-    names = np.arange(len(table)) if label else np.zeros(len(table))
-    groups = _rows_by_name(filled_down(sequence) if sequence else names.tolist())
+    unnamed = [str(row) if label else "" for row in range(len(table))]
+    groups = _rows_by_name(filled_down(sequence) if sequence else unnamed)
     if label and len(groups) == len(table):
         # One sequence to a row. Short ones end in empty cells.
         ended = np.cumsum(~np.isnan(values[:, ::-1]), axis=1)[:, ::-1] == 0
