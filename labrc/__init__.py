@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from labrc.analysis.kerr import analyse_stack as analyse_stack
+    from labrc.analysis.loop import analyse_loop as analyse_loop
+    from labrc.analysis.loop_files import read_loop as read_loop
+    from labrc.analysis.stacks import Stack as Stack
+    from labrc.analysis.stacks import read_stack as read_stack
     from labrc.api import check as check
     from labrc.api import resume as resume
     from labrc.api import run as run
@@ -40,6 +45,10 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that the command line starts quickly.
 _NAMES = {
+    "analysis.kerr": "analyse_stack",
+    "analysis.loop": "analyse_loop",
+    "analysis.loop_files": "read_loop",
+    "analysis.stacks": "Stack read_stack",
     "api": "check resume run",
     "bench.capabilities": "Camera Pulses Readout Region RotatingField Rotation Steps SweptField"
     " Timeline VoltageSource",

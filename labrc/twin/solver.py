@@ -186,7 +186,7 @@ class _Problem:
     def conclude(self) -> Solution:
         search = self.best
         roaming = np.eye(len(search.place)) / _ROAMING_WIDTHS**2
-        covariance = np.linalg.inv(search.pulls @ search.slopes + roaming)
+        covariance = np.linalg.inv(search.pulls @ search.slopes + roaming).astype(float)
         if self._hypothesis.replicas:
             # A sample's own disorder shifts its whole curve, and leaves no residual to show it.
             replicas = self._hypothesis.replicas(self._values(search.place))
@@ -194,7 +194,7 @@ class _Problem:
             covariance = covariance + np.cov(shifts)
         spreads = np.sqrt(np.diag(covariance))
         ties = np.abs(covariance / np.outer(spreads, spreads)) - np.eye(len(spreads))
-        cornered = np.isclose(search.place, self._bounds, atol=0.01).any(axis=0)
+        cornered = np.abs(search.place - np.array(self._bounds)).min(axis=0) <= 0.01
         estimates = {}
         for index, (name, value) in enumerate(self._values(search.place).items()):
             unknown = self._unknowns[index]
@@ -291,7 +291,7 @@ class _Problem:
             return np.where(self._fractions, logit(np.minimum(values, 1.0)), np.log(values))
 
     def _place(self, values: Sequence[float]) -> Floats:
-        return (self._scaled(values) - self._origin) / self._widths
+        return np.asarray((self._scaled(values) - self._origin) / self._widths)
 
     def _values(self, place: Floats) -> dict[str, float]:
         scaled = self._origin + self._widths * place

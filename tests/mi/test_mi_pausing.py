@@ -40,7 +40,9 @@ def test_a_resumed_train_replays_nothing_and_leaves_out_what_was_disturbed(
         np.testing.assert_array_equal(done["pulses"][column], unbroken["pulses"][column])
     rows = done["coercivity"]
     assert np.bincount(rows["pulse"]).tolist() == [6, 6, 6, 3, *[6] * 12]
-    assert rows["loop"].tolist() == list(range(len(rows["loop"])))
+    # The loop that was cut short keeps its number, and has no coercivity.
+    assert rows["loop"].tolist() == [n for n in range(94) if n != 21]
+    assert np.bincount(done["loops"]["loop"]).max() == 200
     assert (np.diff(done["gate"]["time_s"]) > 0).all()
     assert done.results["left_out_pulses"] == [3, 4, 5]
     # The sample remembers the first part.

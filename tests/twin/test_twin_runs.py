@@ -104,7 +104,7 @@ def test_a_run_that_was_paused_stopped_and_resumed(tmp_path):
 
     with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt):
         pool.submit(meddle)
-        run(path, "pulse-train", TRAIN, sample=Sample(name="d", model=MODEL), speed=2000)
+        run(path, "pulse-train", TRAIN | {f"sample.{k}": v for k, v in MODEL.items()}, speed=2000)
     whole = labrc.resume(path, figure=False)
     assert list(whole["pauses"]["gate"]) == ["ground", "hold", "float", "off"]
     twin = labrc.fit(whole)

@@ -247,6 +247,6 @@ def _of_pulses(table: Table, measurement: Measurement) -> History:
     is_sine[pulse] = np.array(classes)[columns["label"]] == "1"
     sine = np.sin(2 * np.pi * (np.arange(_STEPS_PER_SINE) + 0.5) / _STEPS_PER_SINE)
     gate_v = amplitude_v * np.where(is_sine[:, None], sine, np.sign(sine)).ravel()
-    gate_time_s = period_s / _STEPS_PER_SINE * np.arange(len(gate_v))
+    gate_time_s = period_s / _STEPS_PER_SINE * np.arange(len(gate_v), dtype=float)
     slack_s = np.full(len(gate_v), period_s / nodes)
     return History(path, time_s, coercivity_mt, gate_time_s, gate_v, slack_s)
