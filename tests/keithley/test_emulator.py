@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from pyvisa import VisaIOError
 
 from keithley.wired import A_OHM, Wired
+from labrc_instruments.keithley.emulator import triggers
 
 
 def codes(wired):
@@ -124,3 +125,18 @@ def test_no_mistaken_message_stops_it(lines):
             terminal.write("abort")
         terminal.clear()
         assert "2636B" in terminal.query("*IDN?")
+
+
+def test_a_table_that_ctrl_c_keeps_alive_can_outlive_its_script(wired, monkeypatch):
+    kept = []
+
+    def interrupted(table):
+        kept.append(table)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(triggers, "numbers", interrupted)
+    terminal = wired.terminal()
+    with pytest.raises(KeyboardInterrupt):
+        terminal.write("smua.trigger.source.listv({1, 2})")
+    terminal.write("collectgarbage() collectgarbage() t={} for n=1,999 do t[n]={n,n,n,n,n} end")
+    assert list(kept.pop().values()) == [1, 2]

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -58,7 +57,6 @@ class EmulatedBoard(CallEmulator):
         """The true outputs. They hold until something else is written."""
         self._tasks: dict[int, _Task] = {}
         self._handles = itertools.count(1)
-        self._callers: deque[Connection] = deque()
         self._running: dict[bool, _Task] = {}
         """The task that holds the outputs (True) or the inputs (False)."""
         self._buffer = np.empty((2, 0))
@@ -82,12 +80,7 @@ class EmulatedBoard(CallEmulator):
         """Fault: the next write to a running output takes only so many samples, and fails."""
         self._room = samples
 
-    def receive(self, connection: Connection, line: str, time_s: float) -> None:
-        self._callers.append(connection)
-        super().receive(connection, line, time_s)
-
     def respond(self, line: str) -> Work:
-        self._caller = self._callers.popleft()
         # NI's driver frees the tasks of a process that has gone. The outputs stay.
         for handle in [key for key, task in self._tasks.items() if not task.owner.open]:
             self.on_close(handle)
@@ -110,13 +103,15 @@ class EmulatedBoard(CallEmulator):
 
     def on_create(self) -> int:
         handle = next(self._handles)
-        self._tasks[handle] = _Task(self._caller)
+        self._tasks[handle] = _Task(self.caller)
         return handle
 
     def on_close(self, handle: int) -> None:
-        task = self._tasks.pop(handle, None)
+        task = self._tasks.get(handle)
         if task and self._running.get(task.is_output) is task:
             del self._running[task.is_output]
+        # Last, so that a close that Ctrl-C cuts short can be done again.
+        self._tasks.pop(handle, None)
 
     def on_add(self, handle: int, name: str, is_output: bool, range_v: float) -> int:
         task = self._task(handle)

@@ -38,9 +38,11 @@ class Emulator(ABC):
         """Replies whose connection has gone. The next one to be served gets them."""
         self.half_sent = ""
         """Fault: the start of a message whose end never came. The next one is joined to it."""
+        self.caller = Connection(open=False)
+        """Where the message in hand came from."""
         self._connections: list[Connection] = []
         self._waiting: deque[tuple[float, Connection, str]] = deque()
-        self._work: tuple[Connection, Work] | None = None
+        self._work: Work | None = None
         self._resume_s = 0.0
         self._late_s = 0.0
         self._down_until_s = -math.inf
@@ -103,26 +105,25 @@ class Emulator(ABC):
                 self.catch_up(due_s)
                 self.time_s = due_s
             if self._work is None:
-                _, connection, line = self._waiting.popleft()
-                if self.unread and connection.open:
-                    connection.replies.extend((due_s, stale) for stale in self.unread)
+                _, self.caller, line = self._waiting.popleft()
+                if self.unread and self.caller.open:
+                    self.caller.replies.extend((due_s, stale) for stale in self.unread)
                     self.unread.clear()
-                self._work = connection, self.respond(line)
-            connection, work = self._work
-            for item in work:
+                self._work = self.respond(line)
+            for item in self._work:
                 if not isinstance(item, str):
                     self._resume_s = self.time_s + item
                     break
-                self._reply(connection, item)
+                self._reply(item)
             else:
                 self._work = None
         if now_s > self.time_s:
             self.catch_up(now_s)
             self.time_s = now_s
 
-    def _reply(self, connection: Connection, line: str) -> None:
-        if connection.open:
-            connection.replies.append((self.time_s + self._late_s, line))
+    def _reply(self, line: str) -> None:
+        if self.caller.open:
+            self.caller.replies.append((self.time_s + self._late_s, line))
             self._late_s = 0.0
         else:
             self.unread.append(line)

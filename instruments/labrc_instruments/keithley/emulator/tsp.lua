@@ -22,8 +22,13 @@ debug.setmetatable("", nil)
 
 local function give_up() error(ENDLESS) end
 
+-- A Python exception keeps the tables that its call was given. lupa frees each through the thread
+-- that passed it, and crashes if that has been collected, so such a thread is never let go.
+local raised = {}
+
 local function outcome(thread, ok, ...)
   sethook(thread)
+  if not ok and type((...)) == "userdata" then raised[thread] = true end
   if not ok then return (...) == ENDLESS and "endless" or "error", ... end
   return status(thread) == "dead" and "done" or "wait", ...
 end
