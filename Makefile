@@ -30,7 +30,7 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("labrc needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/installed: EXTRAS :=
+.venv/installed: EXTRAS := [all]
 .venv/installed-dev: EXTRAS := [dev]
 .venv/installed-peers: EXTRAS := [dev,peers]
 .venv/installed .venv/installed-dev .venv/installed-peers: pyproject.toml | $(BIN)/python

@@ -28,7 +28,7 @@ h1 {margin-bottom: .2rem} h2 {margin: 1.8rem 0 .4rem; font-size: 1.15rem}
 .badge.warn {background: #fde3c8}
 table {border-collapse: collapse; width: 100%} img {max-width: 100%}
 td {padding: .2rem .8rem .2rem 0; border-top: 1px solid #e3e6ea; vertical-align: top;
-    white-space: pre-wrap; overflow-wrap: anywhere}
+    white-space: pre-wrap; overflow-wrap: break-word}
 td:first-child {width: 17rem; color: #57606a}
 pre {background: #f4f6f8; padding: .8rem; overflow-x: auto}
 </style>
@@ -68,7 +68,7 @@ def _parts(run: Run) -> Iterator[str]:
     yield f'<p><img alt="The figure of the run" src="data:image/png;base64,{data}"></p>'
     yield _table(f"Results ({origin})", list(result_rows(run.results)))
     streams = [
-        (name, f"{count:,} rows", ", ".join(map(label_of, run[name])))
+        (name, f"{count:,}\N{NO-BREAK SPACE}rows", ", ".join(map(label_of, run[name])))
         for name, count in run.rows.items()
     ]
     yield _table("Streams", streams)

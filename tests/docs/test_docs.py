@@ -36,7 +36,7 @@ def script_of(page):
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="the commands are written for bash")
-@pytest.mark.parametrize("page", filter(script_of, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*filter(script_of, PAGES)], ids=lambda page: page.stem)
 def test_the_page_runs(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "page.py").write_text(script_of(page), encoding="utf-8")

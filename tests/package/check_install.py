@@ -42,7 +42,7 @@ def check(python, from_git, folder):
         source = f"git+{ROOT.as_uri()}"
     else:
         call(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT)
-        [source] = (folder / "dist").glob("*.whl")
+        [source] = (wheel.as_uri() for wheel in (folder / "dist").glob("*.whl"))
     call(python, "-m", "venv", "env")
     scripts = folder / "env" / ("Scripts" if sys.platform == "win32" else "bin")
     call(scripts / "python", "-m", "pip", "install", "--quiet", source)
@@ -55,8 +55,9 @@ def check(python, from_git, folder):
 
     assert results("mi-waveforms", "--out", "waveforms.h5")["cv_accuracy"] > 0.9
     assert results("ring-metrics")["kr"] > 1
-    assert results("loop", "--rig", "emulated")["coercivity_mt"] > 0
     assert "labrc" in call(scripts / "python", "-c", OPEN_THE_GUI, "waveforms.h5")
+    call(scripts / "python", "-m", "pip", "install", "--quiet", f"labrc[all] @ {source}")
+    assert results("loop", "--rig", "emulated")["coercivity_mt"] > 0
     print("The installed package works.")
 
 
