@@ -14,7 +14,7 @@ _SQUARE = 0.2  # the widest that leaves the rest of its branch saturated
 _SEARCH_POINTS = 100
 
 # A background is the first so many of: 1, field, time, field², time², step, time³ and so on.
-_LINEAR, _CURVED, _SMOOTH, _WANDERING = 3, 5, 7, 13
+_STILL, _LINEAR, _CURVED, _SMOOTH, _WANDERING = 2, 3, 5, 7, 13
 _FIRM_HEIGHT = 0.05
 LOOSE_HEIGHT = 0.15  # with a larger relative error, a height may be no switch at all
 _CLOSE_FIT = 0.015  # a misfit below this share of the saturated signal changes nothing
@@ -141,7 +141,9 @@ def _fit(
     # A slow approach to saturation can pass for a simple curve, so that takes strong proof.
     penalty = np.log(4) / 2 if len(shapes) == _CURVED else 2 * np.log(count) / count
     costs = np.log(squares) + penalty * sizes
-    costs[:_LINEAR] = np.inf
+    costs[:_STILL] = np.inf
+    # Saturation that is seen only twice can hardly tell a drift from a height.
+    costs[_STILL] += penalty - 2 * np.log(count) / count
     # A background that is free enough to mimic the switch leaves its height undetermined.
     costs[height_errors > max(_FIRM_HEIGHT, 1.5 * height_errors[_LINEAR:].min())] = np.inf
     used = int(costs.argmin())

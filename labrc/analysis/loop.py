@@ -34,6 +34,7 @@ _MIN_POINTS = 12
 _LEVELS = np.linspace(-0.9, 0.9, 19)  # of magnetisation, at which a branch's field is read
 _MIDDLE = 9
 _ONLY_NOISE = 0.25  # of half the signal's range. Noise this large can take any shape
+_MOST_JITTER = 0.08  # of the field's range
 _TINY = 1e-30
 _SMOOTHED_NOISE = 0.12  # a noisier branch is averaged down to this
 
@@ -152,7 +153,10 @@ def _sweep(fields: bytes) -> tuple[Bools, list[Cycle]] | None:
         return None
     kept = without_glitches(field)
     field = field[kept]
-    return (kept, cycles(field)) if len(field) >= _MIN_POINTS and np.ptp(field) else None
+    # In a temperature scan the field is held, and its readings only jitter.
+    if len(field) < _MIN_POINTS or noise_level(field) >= _MOST_JITTER * np.ptp(field):
+        return None
+    return kept, cycles(field)
 
 
 def _flagged(flag: str, corrected: Floats) -> LoopResult:
@@ -251,14 +255,17 @@ def _flag(down: _Branch, up: _Branch, levels: Levels) -> str | None:
     noise = min(levels.noise, _SMOOTHED_NOISE)
     if max(_setback(down), _setback(up)) > 0.5 + 4 * noise:
         return "hard-axis"
-    if any(_has_plateau(branch, half_opening, min(noise, levels.misfit)) for branch in (down, up)):
+    if _is_double(down, up, min(noise, levels.misfit)):
         return "double-loop"
     closed = width > 3 * step and half_opening < 0.06 * width
     if closed or max(down.peak, up.peak) > 1.6 + 2 * noise:
         return "hard-axis"
+    # The field left beyond each switch, in widths of its later part: a shoulder before is no bar.
     room = min(
-        (max(up.field[-1], down.field[-1]) - up.crossing) / (up.width + _TINY),
-        (down.crossing - min(up.field[0], down.field[0])) / (down.width + _TINY),
+        (max(up.field[-1], down.field[-1]) - up.crossing)
+        / (up.passes[_MIDDLE + 7] - up.passes[_MIDDLE - 2] + _TINY),
+        (down.crossing - min(up.field[0], down.field[0]))
+        / (down.passes[_MIDDLE + 2] - down.passes[_MIDDLE - 7] + _TINY),
     )
     # Far beyond a sharp switch, a level that wanders is noise and no sign of more switching.
     if room < 1.3 or levels.misfit > (0.2 if room > 10 else 0.08) + 2 * levels.noise:
@@ -274,12 +281,21 @@ def _setback(branch: _Branch) -> float:
     return float((np.maximum.accumulate(magnetisation) - magnetisation).max())
 
 
-def _has_plateau(branch: _Branch, half_opening: float, noise: float) -> bool:
-    """Whether the branch lingers near mid-level between two much steeper parts."""
-    spans = (branch.passes[2:] - branch.passes[:-2]).tolist()  # the field that 0.2 of level takes
-    least = max(2.5 * branch.step, 0.2 * half_opening)
+def _is_double(down: _Branch, up: _Branch, noise: float) -> bool:
+    """Whether one branch has a sharp plateau, or both have one that noise may have blurred."""
+    half_opening = (up.crossing - down.crossing) / 2
     ratio = 3 + 60 * noise  # noise makes steep parts and flat parts of its own
     return any(
-        spans[i] > least and spans[i] > ratio * max(min(spans[:i]), min(spans[i + 1 :]))
-        for i in range(_MIDDLE - 5, _MIDDLE + 4)
+        _lingers(b, 2, max(2.5 * b.step, 0.2 * half_opening), ratio) for b in (down, up)
+    ) or all(_lingers(b, 4, max(2 * b.step, 0.3 * half_opening), 2.7) for b in (down, up))
+
+
+def _lingers(branch: _Branch, levels: int, least: float, ratio: float) -> bool:
+    """Whether so many levels near the middle take the field `least`, between steeper parts."""
+    spans = (branch.passes[levels:] - branch.passes[:-levels]).tolist()
+    flanks = ((branch.passes[3:] - branch.passes[:-3]) * (levels / 3)).tolist()
+    return any(
+        spans[i] > least
+        and spans[i] > ratio * max(min(flanks[: i - 1]), min(flanks[i + levels - 1 :]))
+        for i in range(_MIDDLE - 5, _MIDDLE + 6 - levels)
     )

@@ -31,7 +31,8 @@ _FIELD_WORDS = (
     r"current|coil|magnet",
 )
 _SIGNAL_WORDS = (
-    r"kerr|moke|moment|magneti[sz]ation|gr[ae]y(level)?|m[xyz]?|hall|[rv](xy|h)|ahe",
+    r"kerr|moke|moment|magneti[sz]ation|gr[ae]y(level)?|m[xyz]?|θk"
+    r"|hall|(r|v|ρ|rho)(xy|yx|h)|ahe",
     r"signal|intensity|detector|rotation|ellipticity|brightness|contrast|(photo)?diode|emu",
     r"resistance|voltage|lock(in)?|[irvxy]",
 )
@@ -41,6 +42,7 @@ _ASIDE_WORDS = (
     r"|index|step|iteration|segment|count|number|angle|phase|frequency|position|quad|ref(erence)?"
     r"|d[hb]|fit|zeit"
 )
+_ASIDE_NAME = re.compile(r"t|n|n[or]\.?|#|points?", re.IGNORECASE)
 _SECOND_BEST_WORDS = r"raw|set(point)?|target|system|ac|normali[sz]ed|norm|avg|adjusted|free"
 
 
@@ -87,14 +89,12 @@ def field_values(column: Column, unit: str | None = None) -> tuple[Floats, str |
 def find_field(table: Table, signal: Column | None = None) -> Column:
     """The column that is named as a field, or has a field's unit, and sweeps the furthest."""
     columns = [column for column in table.numeric if column is not signal]
-    usable = [column for column in columns if not _has_word(column, _ASIDE_WORDS)]
+    usable = [column for column in columns if not _is_aside(column)]
     named = _named(usable, _FIELD_WORDS[:1])
     with_unit = [column for column in named or usable if _mt_per(_unit(column))]
     candidates = _first_choices(with_unit or named or _named(usable, _FIELD_WORDS[1:]))
     if len(candidates) > 1 and with_unit:
-        # The other axis of a vector magnet idles near zero.
-        spans = [_span(field_values(column)[0]) for column in candidates]
-        candidates = [c for c, s in zip(candidates, spans, strict=True) if s >= max(spans) / 10]
+        candidates = _sweeping(candidates)
     if candidates and _alike(candidates):
         return candidates[0]
     if not candidates and len(table.numeric) == 2 and usable[:1] == columns[:1] != []:
@@ -102,12 +102,23 @@ def find_field(table: Table, signal: Column | None = None) -> Column:
     raise _ambiguous(table, "field", candidates or columns)
 
 
+def _sweeping(fields: list[Column]) -> list[Column]:
+    """Without a vector magnet's idle axis. In another unit, a far larger field may be B, not H."""
+    spans = [_span(field_values(column)[0]) for column in fields]
+    unit = _unit(fields[spans.index(max(spans))])
+    return [
+        column
+        for column, span in zip(fields, spans, strict=True)
+        if span >= max(spans) / 10 or (span and _unit(column) != unit)
+    ]
+
+
 def _find_signal(table: Table, field: Column) -> Column:
     columns = [column for column in table.numeric if column is not field]
     usable = [
         column
         for column in columns
-        if not _has_word(column, _ASIDE_WORDS)
+        if not _is_aside(column)
         and not (_has_word(column, _FIELD_WORDS[0]) and _mt_per(_unit(column)))
     ]
     if len(usable) > 1:
@@ -134,11 +145,17 @@ def _ambiguous(table: Table, role: str, columns: list[Column]) -> InputError:
 def _words(column: Column) -> list[str]:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", column.name).casefold()
     spaced = re.sub(r"(kerr|rotation|faraday)[\s_]*angle", "kerr", spaced)  # no sample's angle
+    spaced = re.sub(r"hall[\s_]*probe", "magnet", spaced)  # which reads the field
+    spaced = re.sub(r"_\{?(?=(xy|yx|xx)\b)", "", spaced)  # a subscript
     return re.findall(r"(?:mu|μ|u)0[hb]|[^\W\d_]+", spaced)
 
 
 def _has_word(column: Column, pattern: str) -> bool:
     return any(re.fullmatch(pattern, word) for word in _words(column))
+
+
+def _is_aside(column: Column) -> bool:
+    return _has_word(column, _ASIDE_WORDS) or bool(_ASIDE_NAME.fullmatch(column.name))
 
 
 def _named(columns: Sequence[Column], patterns: Sequence[str]) -> list[Column]:

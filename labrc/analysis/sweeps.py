@@ -97,6 +97,11 @@ def cycles(field: Floats) -> list[Cycle]:
     span = field.max() - field.min()
     ends = _turning_points(field, span)
     travel = [(field[stop] - field[start]) / span for start, stop in pairwise(ends)]
+    # A jump back to the start, between two sweeps in the same direction, is no branch.
+    travel = [
+        0.0 if points < 3 and abs(share) >= _PART else share
+        for share, points in zip(travel, np.diff(ends), strict=True)
+    ]
 
     def cycle(first: int, last: int) -> Cycle:
         start = ends[first]

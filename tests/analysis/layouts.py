@@ -148,6 +148,11 @@ LAYOUTS = {
     + rows("0\t{}\t0\t0\t{}\t0\t0", SIGNAL, TESLA),
     "kerr angle": "Time (s),Angle (deg),Field (mT),Kerr angle (mrad)\n"
     + rows("{},{},{},{}", COUNT, NOISE, MT, SIGNAL),
+    "subscripts": "Point,B (T),R_xx (Ohm),R_xy (Ohm)\n"
+    + rows("{},{},{},{}", COUNT, TESLA, NOISE, SIGNAL),
+    "counters": "n,t (s),H (Oe),Value\n" + rows("{0},{0}.5,{1},{2}", COUNT, OE, EMU),
+    "probe beside the field": "Hall probe (V),Field (mT),Photodiode (V)\n"
+    + rows("{},{},{}", MT / 7, MT, SIGNAL),
     "hall probe": "Hall probe (mT),Lock-in X (V)\n" + rows("{},{}", MT, SIGNAL),
 }
 

@@ -147,6 +147,8 @@ def test_cycles_that_disagree_widen_the_uncertainty():
 NOT_LOOPS = [
     ("no-sweep", np.ones(50), np.arange(50.0)),
     ("no-sweep", FIELD[::25], SQUARE[::25]),
+    ("no-sweep", np.random.default_rng(0).normal(10, 0.01, len(FIELD)), SQUARE),
+    ("incomplete", np.r_[FIELD[100::-1], FIELD[101:]], np.r_[SQUARE[100::-1], SQUARE[101:]]),
     ("incomplete", FIELD[:101], SQUARE[:101]),
     ("incomplete", FIELD[:160], SQUARE[:160]),
     ("incomplete", sweep(0, 1, -1, 0), magnetisation(sweep(0, 1, -1, 0), 0.4, 0.03, start=0)),
@@ -169,6 +171,19 @@ def test_a_flag_stands_in_place_of_a_number(rng, flag, field, states):
     result = analyse_loop(field, measured(field, states, rng, noise=0.01))
     assert result.flags == (flag,)
     assert result.coercivity is result.shift is result.uncertainty is result.remanence is None
+
+
+def test_noise_does_not_hide_a_double_loop(rng):
+    field = sweep(1, -1, 1, step=0.04)
+    states = (magnetisation(field, 0.15, 0.04) + magnetisation(field, 0.45, 0.04)) / 2
+    results = [analyse_loop(field, measured(field, states, rng, noise=0.1)) for _ in range(100)]
+    assert sum(result.coercivity is None for result in results) >= 90
+
+
+def test_a_shoulder_before_the_switch_is_no_minor_loop(rng):
+    states = 0.55 * magnetisation(FIELD, 0.65, 0.02) + 0.45 * np.clip(FIELD / 0.7, -1, 1)
+    result = analyse_loop(FIELD, measured(FIELD, states, rng, noise=0.005))
+    assert result.coercivity == pytest.approx(0.63, abs=0.02)
 
 
 @given(rng=seeds, slope=st.floats(-5, 5), peaks=st.sampled_from([0, 2]))
