@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from labrc.recipes.protocol import Schedule as Schedule
     from labrc.recipes.protocol import protocol as protocol
     from labrc.report.page import write_report as write_report
+    from labrc.reservoir.training import load_readout as load_readout
     from labrc.reservoir.training import train as train
     from labrc.running.control import control_of as control_of
     from labrc.running.rescue import finish as finish
@@ -57,7 +58,7 @@ _NAMES = {
     "recipes.parameters": "Drives Parameters UserPath",
     "recipes.protocol": "Recorder Schedule protocol",
     "report.page": "write_report",
-    "reservoir.training": "train",
+    "reservoir.training": "load_readout train",
     "running.control": "control_of",
     "running.rescue": "finish make_rig_safe",
     "store.export": "export",

@@ -13,9 +13,10 @@ from labrc.bench.rig import Rig
 from labrc.bench.rig_file import load_rig_file, sample_in_rig_file
 from labrc.bench.sample import Sample, build_model, load_sample
 from labrc.errors import InputError
+from labrc.recipes.parameters import validate
 
 RigSource = str | Path | Rig
-SampleSource = str | Path | Sample | None
+SampleSource = str | Path | Sample | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ def mount(
     """Resolve names and files. Opens no instrument."""
     if isinstance(sample, str | Path):
         sample = load_sample(sample)
+    elif isinstance(sample, Mapping):
+        sample = validate(Sample, sample, "the sample")
     if not isinstance(rig, Rig) and is_rig_file(rig):
         sample = sample or sample_in_rig_file(Path(rig))
         rig = load_rig_file(Path(rig))

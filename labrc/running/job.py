@@ -99,7 +99,10 @@ def _check_marked(parameters: BaseModel, setup: Setup, prefix: str) -> None:
                 check_levels(setup, mark.role, prefix + name, value)
 
 
-def _named(source: RigSource | SampleSource) -> str | None:
-    if source is None or isinstance(source, Rig | Sample):
-        return None
+def _named(source: RigSource | SampleSource) -> object:
+    """A name or a path to read again, or the whole of a sample that has no file."""
+    if isinstance(source, Sample):
+        return source.model_dump(mode="json")
+    if source is None or isinstance(source, Rig | Mapping):
+        return None if isinstance(source, Rig) else source
     return str(Path(source).resolve()) if Path(source).is_file() else str(source)

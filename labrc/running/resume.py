@@ -99,6 +99,8 @@ def plan_resume(run: Run, rig: str | Path | None = None) -> Earlier:
     simulated = job.setup.rig.kind != "hardware"
     if simulated != (meta["rig"]["kind"] != "hardware"):
         raise InputError("one run cannot be part simulated and part measured")
+    if (name := job.setup.sample.name) != meta["sample"]["name"]:
+        raise InputError(f"{run.file} is of sample '{meta['sample']['name']}', and not '{name}'")
     place, rows = Place(**meta["schedule"]), run.rows
     if place.independent:
         place.begun = place.finished

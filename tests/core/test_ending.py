@@ -6,6 +6,7 @@ import pytest
 
 import labrc
 from core.helpers import until
+from labrc.bench.sample import Sample
 from labrc.running.shutdown import OFF, make_safe
 from labrc_sims.devices import SimulatedGate
 
@@ -139,3 +140,19 @@ def test_resume_replays_only_what_is_independent(independent, halves, cut_short,
     whole = labrc.resume("run.h5", figure=False)
     assert (list(whole["halves"]["item"]), whole.cut_short) == (halves, cut_short)
     assert (tmp_path / "run.h5").read_bytes() == before
+
+
+def test_resume_keeps_a_sample_that_has_no_file_and_refuses_another(tmp_path):
+    def begin(sample, out):
+        with pytest.raises(labrc.RunError):
+            labrc.run("items.py", sample=sample, set={"independent": False}, out=out, figure=False)
+
+    (tmp_path / "items.py").write_text(PROTOCOL)
+    (tmp_path / "sample.toml").write_text('name = "first"')
+    begin(Sample(name="own", limits={"gate_v": 1.5}), "own.h5")
+    begin("sample.toml", "filed.h5")
+    (tmp_path / "mended").touch()
+    (tmp_path / "sample.toml").write_text('name = "second"')
+    assert labrc.resume("own.h5", figure=False).meta["rig"]["limits"]["gate_v"] == 1.5
+    with pytest.raises(labrc.InputError, match="of sample 'first', and not 'second'"):
+        labrc.resume("filed.h5")
