@@ -31,7 +31,11 @@ _MORE = StatusCode.success_max_count_read
 # A timeout that is this much too long is left as it is, which saves setting it for every message.
 _SLACK_S = 0.05
 _REMEDY = "check the address, the cable and the power, and that no other program is using it"
-_INSTALL = "install that, or the VISA library from the maker of the interface"
+# By a phrase in PyVISA's reason for not opening a link.
+_OPENING_REMEDIES = {
+    "install": "install that, or the VISA library from the maker of the interface",
+    "not a valid attribute": "correct visa_options, or give an address of the right kind",
+}
 
 
 class LinkError(InstrumentError):
@@ -162,6 +166,18 @@ class Link(Adapter):  # type: ignore[misc]
                 with suppress(pyvisa.Error, OSError):
                     connection.close()
 
+    def flush_read_buffer(self) -> None:
+        """Discard the replies that have arrived. Some of PyMeasure's classes start with this."""
+        with self:
+            self.allow(0.0)
+            self._in_step = False
+            usual_ms, self.connection.timeout = self.connection.timeout, 0
+            with suppress(LinkError):
+                for _ in range(_MOST_STALE_LINES):
+                    self._receive()
+            self.connection.timeout = usual_ms
+            self._in_step = True
+
     def _greet(self) -> None:
         dialect = self.dialect
         if dialect.identify:
@@ -187,8 +203,8 @@ class Link(Adapter):  # type: ignore[misc]
             )
         # PyVISA-py raises a bare Exception for an unreachable host.
         except Exception as error:
-            missing_library = isinstance(error, ValueError) and "install" in str(error)
-            remedy = _INSTALL if missing_library else _REMEDY
+            known = (text for phrase, text in _OPENING_REMEDIES.items() if phrase in str(error))
+            remedy = next(known, _REMEDY)
             raise LinkError(f"cannot open {self.label} ({_one_line(error)}): {remedy}") from error
         self._takes_s = 0.0
         self.manager.visalib.issue_warning_on -= {_MORE, StatusCode.success_device_not_present}

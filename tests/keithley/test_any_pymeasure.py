@@ -97,6 +97,21 @@ def test_a_level_out_of_range_is_refused(k2400, volts):
     assert not k2400.load.levels_v
 
 
+def test_a_class_can_flush_the_replies_that_it_left_unread(k2400):
+    gate = k2400.gate()
+    gate.switch_on()
+    gate.set_voltage(2)
+    link = gate._link
+    link.write("*IDN?")
+    link.flush_read_buffer()
+    assert float(link.ask("SOUR:VOLT?")) == 2
+
+
+def test_a_misspelt_visa_option_is_named(k2400):
+    with pytest.raises(InstrumentError, match=r"'baudrate' is not a valid.*correct visa_options"):
+        k2400.gate(visa_options={"baudrate": 9600})
+
+
 def test_a_late_reading_may_be_asked_for_again(k2400):
     gate = k2400.gate()
     gate.switch_on()

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from pyvisa import VisaIOError
 
 from keithley.wired import A_OHM, Wired
-from labrc_instruments.keithley.emulator import triggers
 
 
 def codes(wired):
@@ -127,16 +126,9 @@ def test_no_mistaken_message_stops_it(lines):
         assert "2636B" in terminal.query("*IDN?")
 
 
-def test_a_table_that_ctrl_c_keeps_alive_can_outlive_its_script(wired, monkeypatch):
-    kept = []
-
-    def interrupted(table):
-        kept.append(table)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(triggers, "numbers", interrupted)
+def test_a_script_that_python_raised_in_is_never_collected(wired):
+    """The exception holds the table, and lupa would crash on freeing that without its script."""
     terminal = wired.terminal()
-    with pytest.raises(KeyboardInterrupt):
-        terminal.write("smua.trigger.source.listv({1, 2})")
-    terminal.write("collectgarbage() collectgarbage() t={} for n=1,999 do t[n]={n,n,n,n,n} end")
-    assert list(kept.pop().values()) == [1, 2]
+    terminal.write('local ballast=string.rep("x", 2^20) smua.source.levelv={}')
+    assert codes(wired) == [-286]
+    assert float(terminal.query("collectgarbage() collectgarbage() print(gcinfo())")) > 1024
