@@ -33,7 +33,7 @@ _UNIT = re.compile(
     r"|(?i:tesla|gauss|oersted|volts?|counts?|a\.? ?u\.?|arb\.? ?(u\.?|units?)?))"
     r"(\^?[-−\d]+)?([/*·].+)?"
 )
-_LEGEND = re.compile(r"\W*col(?:umn)?\W*(\d+)\s*[:=]\s*(.*\S)", re.IGNORECASE)
+_LEGEND = re.compile(r"\W*col(?:umn)?\W*(\d+)\s*[:=]\s*+(.*\S)", re.IGNORECASE)
 _LONG_TEXT = 10_000  # lines. No preamble is this long, so a good share of them must be rows
 _HEADER_LINES = 6  # names, units, comments and rules may all stand above the data
 
@@ -244,7 +244,7 @@ def _names(line: str, layout: _Layout) -> list[str]:
         return []  # a line of settings
     if layout.separator == BLANKS:
         splits = splits[1:]
-    splits += [re.split(r"\s{2,}", line.strip()), re.split(r"\s+(?![\s(\[])", line.strip())]
+    splits += [re.split(r"\s{2,}", line.strip()), re.split(r"(?<!\s)\s++(?![(\[])", line.strip())]
     needed = max(layout.numeric, default=0) + 1
     for most in (layout.width, layout.width + 1):
         for cells in splits:

@@ -160,9 +160,10 @@ def _analyse(
         signals[:, index] = [image.take(region).mean(dtype=float) for region in pixels]
         cube[index] = binned(image, side)
 
-    cells, more = (
-        (coercivity_map(stack.field, cube), 1) if binning else finest_map(stack.field, cube)
-    )
+    # A frame that the camera dropped would outweigh every pixel's switch.
+    lit = despiked(signals[0], least=3.0) == signals[0]
+    field, cube = (stack.field, cube) if lit.all() else (stack.field[lit], cube[lit])
+    cells, more = (coercivity_map(field, cube), 1) if binning else finest_map(field, cube)
     cells[binned(view.astype(float), side * more) < 1] = np.nan
     whole, *parts = (
         Region(mask, signal, analyse_loop(stack.field, signal))

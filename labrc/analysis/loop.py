@@ -31,6 +31,7 @@ FLAGS = {
 }
 
 _MIN_POINTS = 12
+_MOST_CYCLES = 2000  # of more, an even spread is averaged
 _LEVELS = np.linspace(-0.9, 0.9, 19)  # of magnetisation, at which a branch's field is read
 _MIDDLE = 9
 _ONLY_NOISE = 0.25  # of half the signal's range. Noise this large can take any shape
@@ -115,7 +116,7 @@ def analyse_loop(field: ArrayLike, signal: ArrayLike) -> LoopResult:
     field, signal = field[kept], _scaled(despiked_signal(field[kept], signal[kept]))
 
     outcomes: list[_Measured | str] = []
-    for cycle in sweep[1]:
+    for cycle in sweep[1][:: len(sweep[1]) // (_MOST_CYCLES + 1) + 1]:
         outcome, corrected[kept[cycle.points]] = _analyse_cycle(
             field[cycle.points], signal[cycle.points], cycle
         )
@@ -125,7 +126,7 @@ def analyse_loop(field: ArrayLike, signal: ArrayLike) -> LoopResult:
         return _flagged("incomplete", corrected)
     measured = [outcome for outcome in outcomes if isinstance(outcome, _Measured)]
     if 2 * len(measured) < len(outcomes):
-        if noise_level(signal) > _ONLY_NOISE:
+        if noise_level(signal) > _ONLY_NOISE or not signal.any():
             return _flagged("no-switching", corrected)
         flags = [outcome for outcome in outcomes if isinstance(outcome, str)]
         return _flagged(max(flags, key=flags.count), corrected)

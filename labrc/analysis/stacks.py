@@ -48,7 +48,7 @@ def read_stack(
     folder = path if path.is_dir() else path.parent
     images = files_in(folder, _IMAGE_SUFFIXES)
     masks = [image for image in images if image.stem.lower() == "mask"]
-    table = _field_table(folder) if path.is_dir() else read_table(path)
+    table = _field_table(folder) if path in (folder, *images) else read_table(path)
     column = table.column(field_column) if field_column else find_field(table)
     field, unit = field_values(column, field_unit)
     if names := _frame_names(table):

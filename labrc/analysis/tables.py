@@ -15,6 +15,7 @@ from labrc.errors import InputError
 
 MAX_BYTES = 50_000_000
 _MAX_LISTED = 40
+_MAX_LABEL = 200
 
 _NAME_AND_UNIT = re.compile(r"(.*?\S)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\s/\s*(\S+))")
 _GROUPING = str.maketrans("", "", " '\xa0\u202f")
@@ -157,9 +158,9 @@ def read_table(path: str | Path) -> Table:
     cells += [("",) * len(grid.rows)] * (len(grid.header) - len(cells))
     columns = []
     for index, column_cells in enumerate(cells):
-        label = "".join(grid.header[index : index + 1]) or str(index + 1)
+        label = "".join(grid.header[index : index + 1])[:_MAX_LABEL] or str(index + 1)
         name, unit = label, "".join(grid.units[index : index + 1])
-        if parts := _NAME_AND_UNIT.fullmatch(label[:500]):
+        if parts := _NAME_AND_UNIT.fullmatch(label):
             name, unit = parts[1], unit or (parts[2] or parts[3] or parts[4] or "").strip()
         columns.append(
             Column(

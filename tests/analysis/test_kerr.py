@@ -86,6 +86,12 @@ def test_a_bar_above_the_picture_is_left_out_too(images):
     assert result.regions["pad"].loop.coercivity == pytest.approx(3.1, abs=0.02)
 
 
+def test_a_dropped_frame_does_not_spoil_the_map(images):
+    dropped = images.copy()
+    dropped[17] = 0
+    assert analyse_stack(in_memory(dropped)).map_deciles == pytest.approx([1.1, 1.1, 3.1], abs=0.11)
+
+
 def test_noisy_pixels_are_binned_until_they_show_their_switch():
     noisy = frames(np.random.default_rng(0), FIELD, np.full((96, 96), 2.1), noise=600)
     result = analyse_stack(in_memory(noisy))
@@ -120,7 +126,7 @@ def test_one_tiff_may_hold_all_frames(images, tmp_path):
     first, *rest = map(Image.fromarray, images)
     first.save(tmp_path / "stack.tif", save_all=True, append_images=rest)
     np.savetxt(tmp_path / "fields.csv", FIELD * 10, header="H (Oe)")
-    stack = read_stack(tmp_path)
+    stack = read_stack(tmp_path / "stack.tif")
     assert stack.field == pytest.approx(FIELD)
     assert np.array_equal([stack.frame(index) for index in (70, 3)], images[[70, 3]])
 

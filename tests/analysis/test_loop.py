@@ -173,6 +173,10 @@ def test_a_flag_stands_in_place_of_a_number(rng, flag, field, states):
     assert result.coercivity is result.shift is result.uncertainty is result.remanence is None
 
 
+def test_a_dead_detector_shows_no_switching():
+    assert analyse_loop(FIELD, np.full(len(FIELD), 5.0)).flags == ("no-switching",)
+
+
 def test_noise_does_not_hide_a_double_loop(rng):
     field = sweep(1, -1, 1, step=0.04)
     states = (magnetisation(field, 0.15, 0.04) + magnetisation(field, 0.45, 0.04)) / 2

@@ -60,7 +60,7 @@ def test_units_convert_to_millitesla(write, unit, mt):
         ("H\n1\n2\n3\n", {}, "needs two columns"),
         ("H,M\n1 mT,2\n3 mT,4\n", {}, "'H' holds text, such as '1 mT'"),
         ("H,Time (s),M\n1,2,\n3,4,\n", {}, "which column is the signal"),
-        ("H (A/m),B (T)\n1,1\n2,1.5\n-1,0\n", {}, "which column is the field"),
+        ("H (A/m),B (T)\n1,1\n2,1.1\n-1,-1\n", {}, "which column is the field"),
         ("Time (s),Moment\n1,2\n3,4\n", {}, "which column is the field"),
     ],
 )

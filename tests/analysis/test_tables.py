@@ -127,3 +127,9 @@ def test_an_oversized_table_is_refused_in_little_memory(write, make, message):
         assert tracemalloc.get_traced_memory()[1] < 150e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("header", ["a{}(,b", "col 1: a\ncol 2:{}"])
+def test_a_long_run_of_spaces_in_the_header_is_read(write, header):
+    """A pattern that backtracks would take minutes."""
+    assert len(read_table(write(header.format(" " * 90_000) + "\n1.5,2\n2.5,3\n"))) == 2
