@@ -4,7 +4,6 @@ The states are a simulated array's, for 500 MNIST images: 14,000 steps of 150 st
 """
 
 import argparse
-import json
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +16,7 @@ from labrc.arrays import Floats, Ints
 from labrc.reservoir.classify import Labelled, SequenceRidge, Split, stratified_splits
 from labrc.reservoir.readout import PENALTIES, one_thread
 from labrc.reservoir.streams import stored_response
+from measuring import table_head, table_row
 
 
 def scikit_learn(states: Floats, lengths: Ints, labels: Ints, split: Split) -> Ints:
@@ -72,4 +72,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shuffles", type=int, default=10)
     figures = measure(parser.parse_args().shuffles)
-    print(json.dumps({name: round(value, 1) for name, value in figures.items()}))
+    table_head("Readout", "CPU ms a shuffle", "Speed-up")
+    table_row("scikit-learn", f"{figures['scikit_learn_ms']:.0f}", "1×")
+    table_row("labrc", f"{figures['labrc_ms']:.1f}", f"{figures['speedup']:.0f}×")

@@ -1,21 +1,31 @@
 """Time the ring simulator, and a plain compiled loop over the same rules if it is at hand."""
 
 import argparse
-import json
 import runpy
 import time
 from collections.abc import Callable
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from labrc.arrays import Floats
 from labrc.bench.capabilities import Rotation
 from labrc_sims.rings.model import RingSim
+from measuring import SHARED, labrc, table_head, table_row
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 STEPS_PER_INPUT = 8
 MNIST_INPUTS = 28 * 50
+WORK = {
+    "baseline_ns": "The baseline",
+    "long_ns": "One long sequence",
+    "batch_ns": "A batch of sequences",
+    "printed_ns": "The `printed` parameters",
+    "one_input_a_call_ns": "One input a call",
+    **{f"size_{size}_ns": f"{size} × {size} rings" for size in (100, 250, 1000)},
+    "mnist_ns": "The whole `labrc run ring-mnist`",
+}
 
 
 def measure(shared: Path = SHARED) -> dict[str, float]:
@@ -35,6 +45,13 @@ def measure(shared: Path = SHARED) -> dict[str, float]:
         for case in "long", "batch":
             figures[f"{case}_speedup"] = figures["baseline_ns"] / figures[f"{case}_ns"]
     return figures
+
+
+def whole_mnist_ns() -> float:
+    """The same figure for all of `labrc run ring-mnist`: imports, saving, training and plot."""
+    with TemporaryDirectory() as folder, chdir(folder):
+        cost = labrc("run", "ring-mnist", "--json")
+    return 1e9 * cost.cpu_s / (cost.last_json["rows"]["ring_state"] * STEPS_PER_INPUT * 625)
 
 
 def _fields_mt(inputs: int) -> Floats:
@@ -73,5 +90,9 @@ if __name__ == "__main__":
     parser.add_argument(
         "--shared", type=Path, default=SHARED, help="holds bench/ringsim_baseline.py"
     )
-    figures = measure(parser.parse_args().shared)
-    print(json.dumps({name: round(value, 3) for name, value in figures.items()}))
+    figures = measure(parser.parse_args().shared) | {"mnist_ns": whole_mnist_ns()}
+    baseline_ns = figures.get("baseline_ns")
+    table_head("Work", "CPU ns a ring and step", "Speed-up")
+    for key, work in WORK.items():
+        if ns := figures.get(key):
+            table_row(work, f"{ns:.3g}", f"{baseline_ns / ns:.0f}×" if baseline_ns else "")
