@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from labrc.cli.options import OutOption, RigOption, SampleOption, SeedOption, SetOption
-from labrc.cli.output import JsonFlag, print_json, tell
+from labrc.cli.output import JsonFlag, print_json, printing_aside, tell
 from labrc.cli.progress import ProgressLine
 from labrc.cli.summary import forecast_text
 from labrc.errors import InputError
@@ -112,7 +112,8 @@ def sweep(
         return
     line = ProgressLine()
     try:
-        forecast = forecast_sweep(request, line.show)
+        with printing_aside():
+            forecast = forecast_sweep(request, line.show)
     finally:
         line.clear()
     print_json(forecast.summary()) if json else print(forecast_text(forecast))
@@ -146,7 +147,8 @@ def _follow(
         tell(forecast_text(forecast))
 
     try:
-        outcome = execute(replace(options, on_forecast=on_forecast, report=line.show))
+        with printing_aside():
+            outcome = execute(replace(options, on_forecast=on_forecast, report=line.show))
     finally:
         line.clear()
     conclude(outcome, json)
