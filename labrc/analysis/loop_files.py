@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from labrc.analysis.paths import RUN_SUFFIXES
 from labrc.analysis.tables import Column, Table, read_table
 from labrc.arrays import Floats
 from labrc.errors import InputError
@@ -32,7 +33,7 @@ _FIELD_WORDS = (
 )
 _SIGNAL_WORDS = (
     r"kerr|moke|moment|magneti[sz]ation|gr[ae]y(level)?|m[xyz]?|θk"
-    r"|hall|(r|v|ρ|rho)(xy|yx|h)|ahe",
+    r"|hall|(r|v|\u03c1|rho)(xy|yx|h)|ahe",
     r"signal|intensity|detector|rotation|ellipticity|brightness|contrast|(photo)?diode|emu",
     r"resistance|voltage|lock(in)?|[irvxy]",
 )
@@ -64,6 +65,11 @@ def read_loop(
     field_unit: str | None = None,
 ) -> LoopData:
     """Read a loop file. Columns go by name or number, and are needed only if it is ambiguous."""
+    if Path(path).suffix.lower() in RUN_SUFFIXES:
+        raise InputError(
+            f"{path} is no text file. A run's loops are already analysed: see `labrc show`, "
+            "or `labrc export` for each coercivity."
+        )
     table = read_table(path)
     signal = table.column(signal_column) if signal_column else None
     field = table.column(field_column) if field_column else find_field(table, signal)

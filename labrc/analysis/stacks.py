@@ -14,7 +14,7 @@ from PIL import Image
 
 import labrc
 from labrc.analysis.loop_files import field_values, find_field
-from labrc.analysis.paths import TABLE_SUFFIXES, files_in
+from labrc.analysis.paths import RUN_SUFFIXES, TABLE_SUFFIXES, files_in
 from labrc.analysis.tables import Column, Table, read_table
 from labrc.arrays import Array, Bools, Floats
 from labrc.errors import InputError
@@ -23,7 +23,6 @@ _IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".pgm")
 # What Pillow raises for a damaged image. A broken PNG is a SyntaxError.
 _BROKEN = (OSError, ValueError, EOFError, SyntaxError, TypeError, Image.DecompressionBombError)
 _MAX_PIXELS = 30_000_000
-_RUN_SUFFIXES = (".h5", ".hdf5", ".nxs")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def read_stack(
     path = Path(path)
     if not path.exists():
         raise InputError(f"There is no folder or file {path}.")
-    if path.suffix.lower() in _RUN_SUFFIXES:
+    if path.suffix.lower() in RUN_SUFFIXES:
         return _run_stack(path)
     folder = path if path.is_dir() else path.parent
     images = files_in(folder, _IMAGE_SUFFIXES)

@@ -8,7 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from labrc import plugins
-from labrc.analysis.paths import FIGURE_SUFFIXES, check_new
+from labrc.analysis.paths import FIGURE_SUFFIXES, RUN_SUFFIXES, check_new
 from labrc.analysis.tables import read_table
 from labrc.bench.limits import Limits
 from labrc.bench.sample import Sample, build_model, load_sample
@@ -98,7 +98,7 @@ def _read(data: Sequence[Data]) -> list[Source]:
 
 
 def _open(path: Path) -> Source:
-    is_run = path.suffix.lower() in (".h5", ".hdf5", ".nxs", ".journal")
+    is_run = path.suffix.lower() in (*RUN_SUFFIXES, ".journal")
     return Run(path) if is_run or journal_folder(path).is_dir() else read_table(path)
 
 

@@ -69,6 +69,11 @@ def test_refusals_name_the_cause(write, text, options, message):
         read_loop(write(text), **options)
 
 
+def test_a_run_file_is_sent_to_the_commands_that_read_it(write):
+    with pytest.raises(InputError, match="labrc export"):
+        read_loop(write(b"\x89HDF\0", "run.h5"))
+
+
 def test_the_real_files_give_their_values_and_flags(shared, command):
     folder = shared / "data" / "loops"
     entries = json.loads((folder / "manifest.json").read_text(encoding="utf-8"))
