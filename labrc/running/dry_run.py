@@ -1,4 +1,4 @@
-"""Playing a job in memory on simulated devices: the dry run, and the cells of a sweep."""
+"""Playing a job with no run file, on simulated devices: the dry run, and the cells of a sweep."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -92,9 +92,14 @@ class _Playground:
             job.setup.simulated() if simulated else job.setup, job.seed, job.start_state()
         )
         self.journal = Journal(None, {})
-        self._schedule = schedule = RunSchedule(self.bench.clock)
-        if on_progress:
-            schedule.save = lambda: on_progress(schedule.fraction())
+        self._schedule = RunSchedule(self.bench.clock)
+        self._schedule.save = self._between_items
+        self._on_progress = on_progress
+
+    def _between_items(self) -> None:
+        self.journal.commit()
+        if self._on_progress:
+            self._on_progress(self._schedule.fraction())
 
     def play(self) -> Mapping[str, object]:
         self.bench.connect()

@@ -52,7 +52,7 @@ class Tail:
 
 
 class Journal:
-    """With no folder it is held in memory, and frames are only counted."""
+    """With no folder it is temporary, and frames are only counted."""
 
     def __init__(self, folder: Path | None, meta: Mapping[str, object]) -> None:
         self.error: StorageError | None = None
@@ -66,9 +66,8 @@ class Journal:
         self._threads: list[threading.Thread] = []
         if folder:
             folder.mkdir(parents=True)
-        self._db = sqlite3.connect(
-            rows_file(folder) if folder else ":memory:", check_same_thread=False
-        )
+        # SQLite keeps a nameless database in memory until that outgrows its cache.
+        self._db = sqlite3.connect(rows_file(folder) if folder else "", check_same_thread=False)
         # A commit survives the process at once. `_sync` waits for the disk, in its own thread.
         self._db.executescript(
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=0;"
