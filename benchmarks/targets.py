@@ -1,6 +1,7 @@
 """The figures that have a target, each beside its peer or its baseline where it has one."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
@@ -82,9 +83,9 @@ def frames() -> Iterator[Row]:
     raws_s, costs = [], []
     for _ in range(3):
         raws_s.append(raw_s())
+        Path("raw").unlink()
         costs.append(statement(saving(count), saving(1)))
-        for path in [Path("raw"), *Path("runs").glob("frames-*")]:
-            path.unlink()
+        shutil.rmtree("runs")
     fewer = statement(saving(count // 10), saving(1))
     ours_s, total_mb = median(cost.wall_s for cost in costs), count * len(frame) / 1e6
     share = median(raws_s) / ours_s

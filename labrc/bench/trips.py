@@ -27,7 +27,7 @@ class Watch:
         self._field_due_s = 0.0
 
     def retried(self, role: str, read: Callable[[], T]) -> T:
-        """Only readings come this way: a set point or a pulse is never sent twice."""
+        """Only readings come this way: a gate level or a pulse is never sent twice."""
         attempt = 0
         while True:
             try:

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from labrc.arrays import Array
 from labrc.errors import InputError
 from labrc.store.layout import FRAME
@@ -55,10 +57,13 @@ def _write(file: TextIO, stream: Stream) -> None:
         writer.writerows(zip(*columns, strict=True))
 
 
-def _cells(values: Array) -> list[object]:
+def _cells(values: Array) -> list[str]:
     if values.dtype.kind == "O":
         return [as_text(text) for text in values]
-    cells: list[object] = (values.astype(int) if values.dtype.kind == "b" else values).tolist()
+    # Spelling a number out is the slow part, and set points repeat.
+    distinct, places = np.unique(values, return_inverse=True)
+    numbers = (distinct.astype(int) if distinct.dtype.kind == "b" else distinct).tolist()
+    cells: list[str] = np.array([*map(repr, numbers)], object)[places].tolist()
     return cells
 
 
