@@ -82,6 +82,10 @@ def draw_mask(kind: MaskKind, inputs: Inputs, width: int, rng: np.random.Generat
         weights[varies.argmax(), 0] = 1.0  # so that even the smallest binary mask passes something
     if not inputs.alike:
         weights /= np.where(varies, reference.std(axis=0), np.inf)[:, None]
+    elif kind != "binary":
+        # A node's sign is free. With its longer tail upward, a wider drive stays above zero field.
+        skew = (((reference - reference.mean(axis=0)) @ weights) ** 3).sum(axis=0)
+        weights *= np.where(skew < 0, -1.0, 1.0)
     mask = Mask(weights, -reference.mean(axis=0) @ weights)
     low, high = (levels := mask(reference)).min(), levels.max()
     return mask.scaled(2 / (high - low), (low + high) / (low - high))

@@ -32,8 +32,9 @@ def test_ridge_chooses_gamma_as_scikit_learn_does():
     assert ours(states).ravel() == pytest.approx(theirs.predict(states).ravel())
 
 
-def test_sequence_ridge_predicts_what_the_benchmarks_plain_loop_does():
-    plain_loop = runpy.run_path(Path(__file__).parents[2] / "benchmarks/readout.py")["scikit_learn"]
+def test_sequence_ridge_predicts_what_the_benchmarks_plain_loop_does(monkeypatch):
+    monkeypatch.syspath_prepend(folder := Path(__file__).parents[2] / "benchmarks")
+    plain_loop = runpy.run_path(folder / "readout.py")["scikit_learn"]
     states, lengths, labels = sequences()
     ours = SequenceRidge(states, lengths, labels, step_weight=1)
     for split in stratified_splits(labels, np.zeros(len(labels), bool), 4):
@@ -99,3 +100,12 @@ def test_a_mask_spans_minus_one_to_one_and_survives_its_stream(kind, dimensions,
     assert np.array_equal(Mask.from_columns(mask.columns())(inputs.values), mask(inputs.values))
     kinds = set(np.round(mask.weights / mask.weights.max(), 9).flat)
     assert kind == "real" or kinds <= ({0, 1} if kind == "binary" else {-1, 1})
+
+
+@pytest.mark.parametrize("kind", ["signed", "real"])
+def test_each_node_has_its_longer_tail_upward(kind):
+    rng = np.random.default_rng(0)
+    values = list(rng.exponential(size=(6, 200, 4)))
+    inputs = labelled_inputs(values, list("aaabbb"), rng, alike=True)
+    levels = draw_mask(kind, inputs, 30, rng)(inputs.reference)
+    assert (((levels - levels.mean(axis=0)) ** 3).mean(axis=0) > 0).all()
