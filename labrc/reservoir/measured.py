@@ -1,6 +1,7 @@
 """Coercivities that someone measured, from a table into the columns of a `coercivity` stream."""
 
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -67,16 +68,28 @@ def read_coercivities(path: Path, nodes: int | None = None) -> tuple[dict[str, A
     columns["label"] = np.searchsorted(classes, [paper_class(name) for name in names])
     if len(classes) > _MOST_CLASSES:
         raise InputError(f"{path} has {len(classes)} different labels. {_LAYOUTS}")
-    if len(set(zip(columns["pulse"].tolist(), columns["label"].tolist(), strict=True))) > len(
-        set(columns["pulse"])
-    ):
-        raise InputError(f"{path}: the label changes within a pulse. Check its length in loops.")
-    return columns, [spellings[name] for name in classes]
+    spelt = [spellings[name] for name in classes]
+    _check_labels(path, columns, spelt)
+    return columns, spelt
+
+
+def _check_labels(path: Path, columns: dict[str, Array], classes: list[str]) -> None:
+    pulse, label = np.unique(np.c_[columns["pulse"], columns["label"]], axis=0).T
+    if len(mixed := np.flatnonzero(np.diff(pulse) == 0)):
+        one, other = (classes[number] for number in label[mixed[0] :][:2])
+        raise InputError(
+            f"{path}: the label changes within a pulse, which has both {one!r:.40} and "
+            f"{other!r:.40}. Check their spelling, and the pulse's length in loops."
+        )
+    # A third class of one pulse is a slip of the pen or a row of totals, and could not be learnt.
+    if len(classes) > 2 and (counts := np.bincount(label)).min() == 1:
+        lone = classes[counts.argmin()]
+        raise InputError(f"{path}: only one pulse is labelled {lone!r:.40}. Correct or remove it.")
 
 
 def class_name(text: str) -> str:
     """One spelling for a label, so that Sine is sine and 1.0 is 1."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.strip().casefold())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", text).strip().casefold())
 
 
 def paper_class(name: str) -> str:
@@ -147,6 +160,8 @@ def _row_for_each_pulse(table: Table, label: Column | None) -> tuple[dict[str, A
             f"{_LAYOUTS}"
         )
     nodes = [column for column in table.numeric if stems.get(id(column)) == stem]
+    # A table that was sorted by its headings has Hc10 before Hc2.
+    nodes.sort(key=lambda column: [(len(n), n) for n in re.findall(r"0*(\d+)", column.name)])
     grid = np.transpose([in_unit(column, "mT") for column in nodes])
     labels = _labels(label, np.arange(len(table)))
     columns = _from_grid(grid, None if pulse is None else _counts(pulse))

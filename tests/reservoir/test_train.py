@@ -7,6 +7,7 @@ import pytest
 
 import labrc
 from labrc.plain import plain
+from labrc.reservoir.measured import read_coercivities
 from labrc.reservoir.pulses import score_pulses
 from reservoir.toys import pulse_columns, write_series, write_shapes
 
@@ -47,6 +48,13 @@ def test_every_layout_of_a_table_gives_the_same_scores(tmp_path, layout):
     assert results["pseudo_inverse"] == pytest.approx(expected["pseudo_inverse"])
     # With no gate voltages there is no control, and none is made up.
     assert results["control_accuracy"] == (1 if layout == "loops" else None)
+
+
+def test_nodes_go_by_their_numbers_and_labels_by_their_letters(tmp_path):
+    rows = "label,Hc1,Hc10,Hc2\ncarr\u00e9,1,10,2\nCarre\u0301,1,10,2\n"
+    (tmp_path / "hc.csv").write_text(rows, encoding="utf-8")
+    columns, classes = read_coercivities(tmp_path / "hc.csv")
+    assert (columns["coercivity_mt"].tolist(), classes) == ([1, 2, 10] * 2, ["carr\u00e9"])
 
 
 def test_the_command_saves_weights_and_applies_them(tmp_path):
@@ -113,6 +121,7 @@ def test_metrics_are_scored_again_but_have_no_weights(tmp_path):
         ("pulse,hc\n0,1\n1,2\n", "no column 'label'"),
         ("pulse,label,hc\n0,0,1\n1,1,2\n", "8 or more usable pulses"),
         ("pulse,label,hc\n0,0,1\n0,1,2\n", "label changes within a pulse"),
+        ("label,Hc1,Hc2\n" + "sine,1,2\nsquare,2,1\n" * 5 + "Total,15,15\n", "labelled 'total'"),
         ("pulse,label,hc (V)\n0,0,1\n1,1,2\n", "converts to mT"),
         ("pulse,label,hc\n0,0,1\n900000000,1,2\n", "are allowed"),
         ("pulse,label,hc\n0,0,1e300\n1,1,2\n", "Check its unit"),

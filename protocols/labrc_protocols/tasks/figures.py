@@ -69,7 +69,7 @@ def _draw_bars(axes: "Axes", results: Results, key: str, label: str) -> None:
     controls = controls or {"Control": results[f"control_{key}"]}
     for group, colour in ((ours, _RESERVOIR), (controls, _CONTROL)):
         bars = axes.bar(list(group), _numbers(list(group.values())), color=colour)
-        axes.bar_label(bars, fmt="%.3f")
+        axes.bar_label(bars, fmt="%.3f", padding=2, bbox={"fc": "w", "ec": "none", "pad": 0})
     axes.axhline(results.get("chance", 1.0), color="k", ls=":", lw=1, label="Guessing")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderpad=0)
     axes.set(ylabel=label)
