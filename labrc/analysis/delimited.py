@@ -27,10 +27,11 @@ MAX_CELLS = 10_000_000
 
 _QUOTED_CELL = re.compile(r'(?<![^\n,;\t])"(?:[^"]|""){0,1000}"(?![^\n,;\t])')
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]{3,7}!)", re.IGNORECASE)
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 _UNIT = re.compile(
     r"([kMmμunp]?(T|Oe|G|A|V|s|K|Hz|m|g|W|emu|[Oo]hms?|Ω|rad|deg)|cm|min|h|sec|°C?|%|-"
-    r"|(?i:tesla|gauss|oersted|volts?|counts?|a\.? ?u\.?|arb\.? ?(u\.?|units?)?))"
+    r"|(?i:tesla|gauss|oersted|m?v|volts?|counts?|a\.? ?u\.?|arb\.? ?(u\.?|units?)?))"
     r"(\^?[-−\d]+)?([/*·].+)?"
 )
 _LEGEND = re.compile(r"\W*col(?:umn)?\W*(\d+)\s*[:=]\s*+(.*\S)", re.IGNORECASE)
@@ -72,7 +73,7 @@ class _Layout:
         if not words:
             gaps_only = len(expected) == len(self.numeric) and any(expected)
             return _Line.DATA if has_number or (gaps_only and self.width == 1) else _Line.SKIPPED
-        mistyped = self.width == 1 and re.fullmatch(r"[-+.]?\d[^\s:/]*( \S+)?", words[0])
+        mistyped = self.width == 1 and re.fullmatch(r"[-+.]?\d[^\s:/]*( \S+)?|#\S+", words[0])
         if mistyped or (has_number and len(cells) >= self.width):
             return _Line.DAMAGED
         return _Line.TEXT
@@ -144,7 +145,8 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(' "').startswith(COMMENT_MARKS) and not line.upper().startswith("#N/A")
+    line = line.lstrip(' "')
+    return line.startswith(COMMENT_MARKS) and not _SPREADSHEET_ERROR.match(line)
 
 
 def _is_word(cell: str) -> bool:

@@ -133,3 +133,9 @@ def test_an_oversized_table_is_refused_in_little_memory(write, make, message):
 def test_a_long_run_of_spaces_in_the_header_is_read(write, header):
     """A pattern that backtracks would take minutes."""
     assert len(read_table(write(header.format(" " * 90_000) + "\n1.5,2\n2.5,3\n"))) == 2
+
+
+@pytest.mark.parametrize("text", ["a,b\n#DIV/0!,2\n1,3\n4,5\n", "a\n#VALUE!\n1\n4\n"])
+def test_a_spreadsheet_error_is_no_comment(write, text):
+    with pytest.raises(InputError, match="line 2: '#"):
+        _ = read_table(write(text)).column("a").values
