@@ -121,13 +121,12 @@ class Window(QMainWindow):
         self._parts += [self.viewer, self.preview, self.setup, self.queue_page]
         for part in self._parts:
             theme.dress(part)
-        body = split((self.plan, 0), (self.pages, 1))
+        # Notices come and go below the page, where they move no button from under the pointer.
+        body = split((self.plan, 0), (holding(column(grows(self.pages), self.notices)), 1))
         body.setSizes([_PANEL_PX, 1000])
         body.setCollapsible(1, False)
         middle = grows(holding(column(body, margin=8)))
-        self.setCentralWidget(
-            holding(column(self.header, self.notices, middle, self.transport, gap=0))
-        )
+        self.setCentralWidget(holding(column(self.header, middle, self.transport, gap=0)))
         self.setWindowIcon(QIcon(str(theme.ICONS / "labrc.svg")))
         self.setAcceptDrops(True)
         self.pages.setFocus()

@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 SHORT_LOOPS = "steps = 60\nrest_step_s = 10\n"
-_PATIENCE_S = 180
+_PATIENCE_S = 120
 
 # A protocol of a user's own, with a stream that the window knows nothing of.
 OWN_PROTOCOL = '''

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labrc_gui.control.speeds import watchable_speed
-from labrc_gui.data.envelope import Envelope, extreme_rows
+from labrc_gui.data.envelope import Envelope, extreme_rows, scatter_rows
 from labrc_gui.data.tables import GrowingTable, snapshot_of
 from labrc_gui.plots.traces import Trace, default_traces, title_of
 
@@ -52,6 +52,15 @@ def test_thinning_by_row_keeps_the_extremes(seed, count):
     assert {np.nanargmin(values), np.nanargmax(values)} <= set(kept)
 
 
+@given(st.integers(0, 999))
+def test_a_thinned_scatter_keeps_its_middle_and_its_outliers(seed):
+    values = np.random.default_rng(seed).uniform(-1, 1, 100_000)
+    kept = values[scatter_rows(values, 1200)]
+    assert len(kept) <= 1200
+    assert (kept.min(), kept.max()) == (values.min(), values.max())
+    assert np.mean(np.abs(kept) < 0.5) > 0.25
+
+
 def test_a_table_is_not_changed_by_later_rows():
     growing = GrowingTable()
     first = growing.extend({"time_s": np.arange(4.0), "n": np.arange(4)})
@@ -69,6 +78,15 @@ def test_rows_out_of_order_are_drawn_by_time():
 def test_a_stream_with_a_known_name_and_other_columns_is_still_plotted():
     run = snapshot_of("", {"gate": {"time_s": np.zeros(1), "width_um": np.ones(1)}})
     assert default_traces(run) == [Trace("gate", "width_um")]
+
+
+def test_a_table_written_at_one_instant_gets_no_strip_beside_a_measurement():
+    streams = {
+        "ring_state": {"time_s": np.arange(3.0), "my": np.ones(3)},
+        "mask": {"time_s": np.zeros(3), "weight": np.ones(3)},
+        "mine": {"time_s": np.arange(3.0), "heat_k": np.ones(3)},
+    }
+    assert default_traces(snapshot_of("", streams)) == [("ring_state", "my"), ("mine", "heat_k")]
 
 
 def test_small_currents_get_a_prefix():

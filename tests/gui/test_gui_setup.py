@@ -52,6 +52,12 @@ def test_the_hour_before_a_run(window):
     do(setup, "set_field", "50 Oe")
     do(setup, "set_gate", "2")
     wait(lambda: (setup.field.value.text(), setup.gate.value.text()) == ("5.00 mT", "2.00 V"))
+    window.show_page("Runs")
+    footer = window.transport
+    wait(lambda: footer.gate.isVisible() and footer.gate.value.text() == "2.00 V")
+    assert footer.abort.isEnabled()
+    assert not footer.pause.isEnabled()
+    window.show_page("Set-up")
     assert "past the limit of 20 V" in do(setup, "set_gate", "21")
     assert "past the limit of 40 mT" in do(setup, "degauss", "1 T")
     assert "decimal point" in do(setup, "set_field", "1,5")

@@ -26,9 +26,12 @@ from gui.gui_driving import (
     type_in,
     wait,
 )
+from labrc.analysis.loop import analyse_loop
 from labrc.sweeping.stored import Sweep
+from labrc_gui.data.feed import RunReader
 from labrc_gui.kit import theme
-from labrc_gui.plots.traces import Trace
+from labrc_gui.plots.loop import Loop
+from labrc_gui.plots.traces import FIELD, Trace
 
 
 def test_a_click_on_a_point_shows_its_loop_and_its_frame(window, stored):
@@ -73,6 +76,37 @@ def test_the_time_axes_are_linked_and_the_pulses_labelled(window, stored):
     assert gate.marks.pulses.columns["label"].tolist() == stored["pulses"]["label"].tolist()
     QTest.mouseDClick(strips.viewport(), Qt.MouseButton.LeftButton)
     assert gate.view.viewRange()[0] == whole
+
+
+def test_the_time_axis_has_its_room_after_an_empty_plot(window):
+    run = labrc.run("loop", set={"loop.steps": 60}, figure=False)
+    strips = window.preview.strips
+    strips.redraw()
+    strips.show_runs([RunReader(run.file).read()], [FIELD])
+    assert strips.axes[1].height() > 30
+
+
+def test_a_loop_under_way_is_corrected_like_the_one_before(window):
+    field_mt = 25 * (np.abs(np.linspace(-2, 2, 200)) - 1)
+    true = np.tanh(field_mt + np.repeat([9, -9], 100))
+    signal = 2000 + 30 * true + 1.5 * field_mt
+    whole = Loop("whole", field_mt, signal, analyse_loop(field_mt, signal))
+    card = window.viewer.dashboard.loop
+    card.show_loops([whole, Loop("under way", field_mt[:130], signal[:130] + 50)])
+    np.testing.assert_allclose(card.plot.curves[1].ys, true[:130], atol=0.05)
+
+
+def test_a_notice_moves_no_button(window):
+    window.show_page("Set-up")
+    buttons = [*window.setup.buttons.values(), window.plan.start]
+
+    def places():
+        pause(0.05)
+        return [button.mapTo(window, button.rect().center()) for button in buttons]
+
+    before = places()
+    window.notices.error("something\nof two lines")
+    assert places() == before
 
 
 def test_one_spike_in_a_million_rows_is_painted(window):

@@ -19,6 +19,7 @@ from labrc.bench.limits import LIMIT_OF_ROLE
 from labrc.bench.setup import mount
 from labrc.errors import Aborted, InputError, TransientError, one_line
 from labrc.recipes.units import magnitude
+from labrc.running.control import Slot
 from labrc.running.dry_run import rehearse
 from labrc.running.job import prepare
 from labrc.running.schedule import RunSchedule
@@ -61,7 +62,7 @@ class _Hands:
     def __init__(self, session: Session) -> None:
         self._bench = bench = session.bench
         self._setup: Setup = bench.setup
-        self._clock = bench.clock
+        self._clock, self._slots = bench.clock, session.slots
         self._looked_s = 0.0
         self._working = False
         self._clock.at_wait = self._at_wait
@@ -101,6 +102,9 @@ class _Hands:
         child.report(done)
 
     def _at_wait(self) -> None:
+        guards = self._bench.guards
+        for slot, output in ((Slot.GATE_V, guards.gate), (Slot.FIELD_MT, guards.field)):
+            self._slots[slot] = output.level if output and output.on else math.nan
         if child.orphaned.is_set():
             raise Aborted("the window let go")
         # The window sends nothing but Stop while a task is under way.
@@ -158,7 +162,7 @@ class _Hands:
     def check_leakage(self, text: str) -> str:
         peak_v = abs(self._level("gate", text, "V"))
         if not peak_v:
-            raise InputError("a leakage check needs a voltage above zero")
+            raise InputError("A leakage check needs a voltage above zero")
         levels_v, currents_a, limited = [], [], False
         for share in _LEAKAGE_STEPS:
             self._ramp_gate(peak_v * share)
@@ -173,7 +177,7 @@ class _Hands:
             self._look()
         self._ramp_gate(0.0)
         if limited:
-            raise InputError(f"the gate LEAKS: it reached its current limit at {levels_v[-1]:g} V")
+            raise InputError(f"The gate LEAKS: it reached its current limit at {levels_v[-1]:g} V")
         siemens = np.polyfit(levels_v, currents_a, 1)[0]
         ohms = f"{quantity_text(1 / siemens, 'Ω')}" if siemens > 0 else "too high to measure"
         most = quantity_text(max(map(abs, currents_a)), "A")

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QPushButton, QStackedWidget, QWidget
 
 from labrc.bench.capabilities import Region
 from labrc.running.shutdown import unknown
@@ -66,14 +66,15 @@ class SetupPage(QWidget):
         self.image = ImageCard(self.saturation, self.keep_exposure)
         self.image.title.setText("Live camera")
         self.image.region_saved.connect(plan.use_region)
-        self.loop_button = button("Measure", self._test_loop, "small", "With the form's settings")
-        self.loop = LoopCard(self.loop_button)
-        self.leakage = Plane()
+        self.loop_button = button("Measure", self._test_loop)
+        self.loop, self.leakage = LoopCard(), Plane()
         self._leakage_card = Card(label("Leakage", "title"), self.leakage)
-        right = column(self._controls(), grows(self.loop), grows(self._leakage_card))
+        self._last_check = grows(QStackedWidget())
+        for card in (self.loop, self._leakage_card):
+            self._last_check.addWidget(card)
+        right = column(self._controls(), self._last_check)
         bar = row(self.connect_button, self.badge, self.state, gap=10)
         self.setLayout(column(bar, split((self.image, 4), (holding(right), 3))))
-        self._leakage_card.hide()
         plan.rig_changed.connect(self._allow)
         self._say(_IDLE)
         self._allow()
@@ -104,6 +105,10 @@ class SetupPage(QWidget):
             show_unit(line, unit)
             for place, part in enumerate((label(name), line, go)):
                 grid.addWidget(part, number, place)
+        source = Line("help")
+        source.setText("With the form's loop settings")
+        for place, part in enumerate((label("Test loop"), source, self.loop_button)):
+            grid.addWidget(part, len(_CONTROLS), place)
         self.gate, self.current, self.field = map(Figure, ("Gate", "Gate current", "Field"))
         self.zero = button("Zero", self._zero, hint="Stop any check, and zero the gate and field")
         self.outcome = label(wrap=True)
@@ -172,17 +177,18 @@ class SetupPage(QWidget):
             case news.Exposure(exposure_s):
                 self._exposure_s = exposure_s
             case news.Leakage(gate_v, current_a):
-                self._leakage_card.show()
+                self._last_check.setCurrentWidget(self._leakage_card)
                 self.leakage.curve(0).set_points(gate_v, current_a)
                 self.leakage.frame()
                 self.leakage.bottom.entitle("Gate (V)")
                 self.leakage.left.entitle(*title_of("current_a", np.nanmax(abs(current_a))))
             case news.LoopPoints(field_mt, signal, result):
-                self._leakage_card.hide()
+                self.field.value.setText(f"{field_mt[-1]:z.2f} mT")
+                self._last_check.setCurrentWidget(self.loop)
                 self.loop.show_loops([Loop("Test loop", field_mt, signal, result)], [theme.BLUE])
             case news.Done(message, refused):
                 self.working = False
-                self._show_outcome(message[:1].upper() + message[1:], refused=refused)
+                self._show_outcome(message, refused=refused)
                 self._allow()
 
     def _welcome(self, connected: news.Connected) -> None:

@@ -72,8 +72,14 @@ class Transport(QFrame):
         live = [feed for feed in runs.feeds.values() if feed.status and runs.is_live(feed)]
         live.sort(key=lambda feed: (feed is shown, feed.origin.hardware))
         waiting = bool(runs.starting or checking)
-        self.feed = None if waiting and not live else live[-1] if live else shown
-        self._control = runs.control_of(self.feed) if self.feed else None
+        # Such as the set-up view's, whose outputs must stay in sight from every page.
+        unrecorded = [each for each in runs.sessions if each.file is None and not waiting]
+        unrecorded.sort(key=lambda control: control.kind == "hardware")
+        self.feed = live[-1] if live else None if waiting or unrecorded else shown
+        if self.feed:
+            self._control = runs.control_of(self.feed)
+        else:
+            self._control = unrecorded[-1] if unrecorded else None
         status = self._control.status() if self._control else None
         self._show_controls(status)
         self._show_readings(status)
@@ -84,6 +90,9 @@ class Transport(QFrame):
             self._show_course(origin_of(order.kind), f"{order.request.name}: starting…", None)
         elif checking:
             self._show_course(origin_of("hardware"), "Checking by a dry run…", None)
+        elif control := self._control:
+            name = f"Connected to {control.rig}, with no run recorded"
+            self._show_course(origin_of(control.kind), name, 0.0)
         else:
             self._show_course(None, "Nothing is running", 0.0)
 
@@ -94,9 +103,9 @@ class Transport(QFrame):
         if status:
             pausing = "pausing after this pulse" if status.pause_requested else "running"
             state = "paused" if status.paused else pausing
-            fraction, times = status.fraction, f"at {duration_text(round(status.time_s))}"
+            fraction, times = status.fraction, f"{duration_text(round(status.time_s))} in"
             if math.isfinite(status.left_s) and not status.paused:
-                times += f", {duration_text(round(status.left_s))} left"
+                times += f"  ·  {duration_text(round(status.left_s))} left"
         elif state == "running":
             state, fraction = "finishing", math.nan
         last_words = str(log.columns["message"][-1]).strip().rpartition("\n")[2] if log else ""
@@ -123,20 +132,21 @@ class Transport(QFrame):
 
     def _show_readings(self, status: Status | None) -> None:
         gate = self.feed.snapshot.table(*CURRENT) if self.feed and status else None
-        self.current.value.setText(
-            quantity_text(gate.columns[CURRENT.column][-1] if gate else math.nan, "A")
-        )
+        self.current.setVisible(gate is not None)
+        if gate:
+            self.current.value.setText(quantity_text(gate.columns[CURRENT.column][-1], "A"))
         levels = (status.gate_v, status.field_mt) if status else (math.nan, math.nan)
         for figure, level, unit in zip((self.gate, self.field), levels, ("V", "mT"), strict=True):
-            figure.value.setText(f"{level:z.2f} {unit}" if math.isfinite(level) else "–")
+            figure.setVisible(math.isfinite(level))
+            figure.value.setText(f"{level:z.2f} {unit}")
 
     def _show_controls(self, status: Status | None) -> None:
         control, pausing = self._control, bool(status and status.pause_requested)
         self.pause.setVisible(not pausing)
         self.resume.setVisible(pausing)
-        self.pause.setEnabled(status is not None)
+        self.pause.setEnabled(status is not None and self.feed is not None)
         self.abort.setEnabled(status is not None or (bool(self._runs.starting) and not self.feed))
-        paced = bool(control and status and control.kind in ("simulated", "emulated"))
+        paced = bool(self.feed and control and status and control.kind in ("simulated", "emulated"))
         self.speed.setVisible(paced)
         if paced and status and status.speed > 0 and not self.speed.view().isVisible():
             self.speed.choose(status.speed, speed_text(status.speed))

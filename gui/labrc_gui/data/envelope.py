@@ -58,3 +58,12 @@ def extreme_rows(values: Floats, most: int) -> Ints:
         first_hits = hits.searchsorted(starts)
         picked.append(hits[first_hits[first_hits < len(hits)]])
     return np.unique(np.concatenate(picked))
+
+
+def scatter_rows(values: Floats, most: int) -> Ints:
+    """About `most` rows: the extremes, and a fair sample, since extremes alone leave a hollow."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    # A regular stride could fall in step with the drive.
+    sample = np.random.default_rng(len(values)).integers(len(values), size=3 * most // 4)
+    return np.union1d(extreme_rows(values, max(most // 4, 2)), sample)

@@ -74,8 +74,8 @@ QFrame[role=card] {{ background: {t.card}; border: 1px solid {t.line}; border-ra
 QFrame[role=header] {{ background: {t.card}; border-bottom: 2px solid {_ACCENT}; }}
 QFrame[role=header][tone=hardware] {{ background: {_HARDWARE}; border-color: #9a5b00; }}
 QFrame[role=footer] {{ background: {t.card}; border-top: 1px solid {t.line}; }}
-QFrame[role=notice] {{ background: {tint}; }}
-QFrame[role=notice][tone=error] {{ background: rgba(217, 45, 32, 60); }}
+QFrame[role=notice] {{ background: {tint}; border: 1px solid {BLUE}; border-radius: 8px; }}
+QFrame[role=notice][tone=error] {{ background: rgba(217, 45, 32, 60); border-color: {_DANGER}; }}
 
 QLabel[role=brand] {{ font-size: 17px; font-weight: 700; }}
 QLabel[role=title] {{ font-weight: 600; }}

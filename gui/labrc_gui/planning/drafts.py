@@ -38,7 +38,8 @@ class FormField:
     text: str
     """Its value, or "" if that is unset or too long to show."""
     placeholder: str
-    choices: tuple[str, ...] = ()
+    choices: tuple[str, ...]
+    required: bool
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,10 @@ def describe(source: str) -> Blueprint:
         text, placeholder = _text_of(value, kind), _text_of(default, kind)[:80]
         if len(text) > _LONGEST_TEXT:
             text, placeholder = "", f"{len(value)} values, as loaded"
-        unset = "required" if info.is_required() else "default"
+        required = info.is_required()
+        placeholder = placeholder or ("required" if required else "default")
         help_text = " ".join((info.description or "").replace("`", "").split())
-        fields.append(FormField(key, kind, help_text, text, placeholder or unset, choices))
+        fields.append(FormField(key, kind, help_text, text, placeholder, choices, required))
     entry = plugins.installed("recipes").get(draft.protocol)
     summary = plugins.summary(entry) if entry else draft.procedure.function.__doc__ or ""
     return Blueprint(

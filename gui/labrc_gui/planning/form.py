@@ -48,7 +48,10 @@ class FormRow(QWidget):
         if unit and isinstance(self.editor, QLineEdit):
             show_unit(self.editor, unit)
         if field.kind == "path":
-            parts.append(menu_button("", self._offer_pickers))
+            picker = menu_button("", self._offer_pickers)
+            picker.setFixedWidth(26)
+            picker.setAccessibleName(f"Choose {name}")
+            parts.append(picker)
         self.setLayout(column(named(name, *parts), self.note, gap=2))
         if not field.help:
             self.note.hide()
@@ -118,8 +121,11 @@ class Form(QWidget):
                 old.hide()
                 old.deleteLater()
         self.rows, self.edits, self._errors, self._group = {}, {}, {}, ""
-        # Each group stays together, after the parameters that belong to none.
-        self._unbuilt = sorted(blueprint.fields, key=lambda each: each.key.rpartition(".")[0])
+        # Each group stays together, after the parameters that belong to none. What must be
+        # filled in comes first.
+        self._unbuilt = sorted(
+            blueprint.fields, key=lambda each: (each.key.rpartition(".")[0], not each.required)
+        )
         self._build_some()
 
     def show_errors(self, errors: Mapping[str, str]) -> list[str]:

@@ -50,8 +50,10 @@ def rehearse_stored(name: str, meta: Mapping[str, Any]) -> Snapshot:
     if recipe["protocol"] not in plugins.installed("recipes"):
         raise InputError("this run has a protocol of its own: load that, and overlay the preview")
 
-    def found(kind: plugins.Kind, source: str | None) -> str | None:
-        known = source and (source in plugins.installed(kind) or Path(source).is_file())
+    def found(kind: plugins.Kind, source: Any) -> Any:
+        if not isinstance(source, str):
+            return source
+        known = source in plugins.installed(kind) or Path(source).is_file()
         return source if known else None
 
     job = prepare(

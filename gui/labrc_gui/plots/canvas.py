@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QFont, QPainter, QPen, QPolygonF, QTextOption
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from labrc.arrays import Floats
 from labrc_gui.kit import theme
 from labrc_gui.kit.widgets import grows
 
-LEFT_AXIS_PX = 58
+LEFT_AXIS_PX = 62
 _MARKED_POINTS = 260
+_PX_PER_MARK = 6
 _SMOOTH_LENGTH_PX = 12_000
 
 
@@ -49,6 +50,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
 class Axis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str, grid: bool) -> None:
+        self._title: tuple[str, float] | None = None
         super().__init__(side)
         font = QFont()
         font.setPixelSize(11)
@@ -61,7 +63,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         self.setZValue(-1000)
         if side == "left":
             self.setWidth(LEFT_AXIS_PX)
-        self._title: tuple[str, float] | None = None
+        self.label.document().setDefaultTextOption(QTextOption(Qt.AlignmentFlag.AlignHCenter))
         self.restyle()
 
     def restyle(self) -> None:
@@ -75,6 +77,23 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             self._title = text, scale
             self.setLabel(html.escape(text))
             self.setScale(scale)
+            self.resizeEvent()
+
+    def resizeEvent(self, event: object = None) -> None:
+        if self.orientation == "left":
+            # A title that is longer than its axis wraps, and keeps clear of its neighbours'.
+            self.label.setTextWidth(
+                self.size().height() + 2 * self.label.document().documentMargin()
+            )
+        super().resizeEvent(event)
+
+    def boundingRect(self) -> QRectF:
+        # pyqtgraph leaves out a value that would stick out of this.
+        return QRectF(super().boundingRect()).adjusted(-8, -4, 8, 4)
+
+    def setVisible(self, visible: bool) -> None:
+        # pyqtgraph gives a hidden axis no room, and only its own show() gives the room back.
+        self.show() if visible else self.hide()
 
 
 def new_view(**options: Any) -> Any:
@@ -113,7 +132,7 @@ class Curve(pg.GraphicsObject):  # type: ignore[misc]
         if self._joined:
             linked = good[:-1] & good[1:]
             self._paint_line(painter, np.column_stack([x[:-1], y[:-1], x[1:], y[1:]])[linked])
-            if len(x) > _MARKED_POINTS or not self.marked:
+            if len(x) * _PX_PER_MARK > self._view.width() or not self.marked:
                 alone = good & ~np.append(linked, False) & ~np.append(False, linked)
         if count := np.count_nonzero(alone):
             few = count <= _MARKED_POINTS
@@ -190,6 +209,10 @@ class Plane(Canvas):
         return self.curves[number]
 
     def frame(self) -> None:
+        drawn = any(len(curve.xs) for curve in self.curves)
+        for axis in self.axes:
+            if axis.style["showValues"] != drawn:
+                axis.setStyle(showValues=drawn)
         if self._following:
             fit(self.view, 0, span_of(*(curve.xs for curve in self.curves)))
             fit(self.view, 1, span_of(*(curve.ys for curve in self.curves)))

@@ -3,6 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Signal
+from PySide6.QtGui import QPainter
 
 from labrc.arrays import Array
 from labrc.bench.capabilities import Region
@@ -132,6 +133,11 @@ class ImageCard(Card):
             levels[raw >= self.full_scale] = 255
         colours = _GREYS.copy()
         colours[255] = _SATURATED
+        # Shrunk without smoothing, a ring array shows a moiré. Enlarged, pixels stay pixels.
+        shrunk = len(levels) > self.view.height() or levels.shape[1] > self.view.width()
+        # Averaging would hide the mark of saturation.
+        self.picture.setAutoDownsample(shrunk and not self.full_scale)
+        self.canvas.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, shrunk)
         self.picture.setImage(levels, levels=(0, 255), lut=colours, autoLevels=False)
         self.picture.setRect(QRectF(0, 0, *self.frame.shape[::-1]))
         self._measure()

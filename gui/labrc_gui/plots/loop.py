@@ -11,10 +11,11 @@ from labrc.analysis.loop import FLAGS, LoopResult
 from labrc.arrays import Floats
 from labrc_gui.data.envelope import extreme_rows
 from labrc_gui.kit import theme
-from labrc_gui.kit.widgets import Card, Line, Part, row, set_tone, toggle
-from labrc_gui.plots.canvas import Plane, span_of
+from labrc_gui.kit.widgets import Card, Line, row, set_tone, toggle
+from labrc_gui.plots.canvas import Plane
 
 _MOST_POINTS = 1500
+_START_POINTS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,26 +29,38 @@ class Loop:
 
 
 def _corrected(loop: Loop, before: Loop) -> Floats:
-    """A loop that is not yet whole cannot be corrected, so it is scaled like the one before."""
+    """A loop that is not yet whole cannot be corrected, so it takes the one before's correction."""
     if loop.result:
         return loop.result.corrected
     assert before.result
-    low, high = span_of(before.signal) or (0.0, 0.0)
-    start = np.nan_to_num(before.result.corrected[:1])
-    scaled: Floats = start + (loop.signal - loop.signal[:1]) * 2 / (high - low or 1.0)
+    known = np.isfinite(before.result.corrected)
+    terms = _terms(before)[known]
+    weights = np.linalg.lstsq(terms, before.result.corrected[known])[0]
+    scaled: Floats = _terms(loop) @ weights
+    # The lamp has drifted since, but both loops set out from the same saturation.
+    start = min(len(scaled), len(terms), _START_POINTS)
+    shifts = terms[:start] @ weights - scaled[:start]
+    if np.isfinite(shifts).any():
+        scaled += np.nanmean(shifts)
     return scaled
 
 
+def _terms(loop: Loop) -> Floats:
+    """What a correction is made of: gain, the optics' response to the field, drift and offset."""
+    steps = np.arange(len(loop.field))
+    return np.column_stack([loop.signal, loop.field, loop.field**2, steps, np.ones(len(steps))])
+
+
 class LoopCard(Card):
-    def __init__(self, *buttons: Part) -> None:
+    def __init__(self) -> None:
         self.title, self.value, self.detail = Line("title"), Line("figure"), Line(right=True)
         self.plot = Plane()
         self.corrected = toggle("Corrected", self._draw, "Without slope and drift, from −1 to 1")
         self.corrected.setChecked(True)
-        heading = row(self.title, *buttons, self.corrected, gap=4)
+        heading = row(self.title, self.corrected, gap=4)
         figures = row(self.value, self.detail)
-        figures.setStretch(0, 3)
-        figures.setStretch(1, 2)
+        # The value takes what it needs first.
+        figures.setStretch(0, 100)
         super().__init__(heading, figures, self.plot)
         pen = pg.mkPen(theme.AMBER, style=Qt.PenStyle.DashLine)
         self.crossings = [pg.InfiniteLine(pen=pen) for _ in range(2)]
@@ -71,6 +84,7 @@ class LoopCard(Card):
             signal = _corrected(loop, first) if corrected else loop.signal
             curve, rows = self.plot.curve(number), extreme_rows(signal, _MOST_POINTS)
             curve.colour, curve.marked = self._colours[number % len(self._colours)], False
+            curve.setZValue(1 + (number == 0 or loop.result is None))
             curve.set_points(loop.field[rows], signal[rows])
         self.plot.frame()
         self.plot.bottom.entitle(f"Field ({first.unit})" if first.unit else "Field")
@@ -84,9 +98,11 @@ class LoopCard(Card):
             line.setVisible(bool(crossings))
             line.setValue(crossings[number] if crossings else 0)
         self.value.setText(result.describe(unit) if result else "–")
+        self.value.ensurePolished()
+        self.value.setMaximumWidth(self.value.sizeHint().width() + 4)
         set_tone(self.value, "error" if result and result.flags else "")
         detail = "; ".join(FLAGS[flag] for flag in result.flags) if result else ""
         if result and crossings:
-            detail = " and ".join(map(result.rounded, crossings))
+            detail = "crosses at " + ", ".join(map(result.rounded, crossings))
         self.detail.setText(detail)
         self.detail.setToolTip("Where the two branches cross mid-level" if crossings else detail)

@@ -37,6 +37,8 @@ class _Marks(pg.GraphicsObject):  # type: ignore[misc]
     def paint(self, painter: QPainter, *_: object) -> None:
         if self.pulses:
             self._paint_pulses(painter, self.pulses)
+        painter.setPen(QPen(QColor(theme.current().line), 0))
+        painter.drawLine(self.boundingRect().bottomLeft(), self.boundingRect().bottomRight())
         if self.chosen:
             x, y = (float(px[0]) for px in to_pixels(self._view, *np.array(self.chosen)[:, None]))
             painter.setPen(QPen(QColor(theme.AMBER), 1))
@@ -165,7 +167,9 @@ class Strips(Canvas):
             if self.chosen_s is not None and trace == COERCIVITY and (t := run.table(*trace)):
                 row = nearest_row(t.by_time["time_s"], self.chosen_s)
                 marks.chosen = self.chosen_s, t.by_time[trace.column][row]
-            strip.draw(trace, _COLOURS[number % len(_COLOURS)], self._runs)
+            # Among overlays, a colour stands for a run.
+            colour = _COLOURS[number % len(_COLOURS) if len(self._runs) == 1 else 0]
+            strip.draw(trace, colour, self._runs)
 
     def mouseDoubleClickEvent(self, event: object) -> None:
         self.forget_view()
@@ -178,15 +182,20 @@ class Strips(Canvas):
             self.redraw()
 
     def _whole_range(self) -> tuple[float, float]:
-        tables = (run.table(*trace) for run in self._runs for trace in self.traces)
-        times = [table.by_time["time_s"] for table in tables if table]
-        first_s, last_s = span_of(*(t[[0, -1]] for t in times if len(t))) or (0.0, 0.0)
+        first_s, last_s = self._span_s(self._runs)
         first_s = min(first_s, 0.0)
         length_s = last_s - first_s or 1.0
         # A live axis grows in strides, so that it can be read and most of its rows stay reduced.
-        if self._growing and first_s == self._range_s[0] and last_s < self._range_s[1]:
+        # A run that has yet to catch up with an overlay has room enough.
+        growing = self._growing and self._span_s(self._runs[:1])[1] >= last_s
+        if growing and first_s == self._range_s[0] and last_s < self._range_s[1]:
             return self._range_s
-        return first_s, first_s + length_s * (1.25 if self._growing else 1.005)
+        return first_s, first_s + length_s * (1.25 if growing else 1.005)
+
+    def _span_s(self, runs: Sequence[Snapshot]) -> tuple[float, float]:
+        tables = (run.table(*trace) for run in runs for trace in self.traces)
+        times = [table.by_time["time_s"] for table in tables if table]
+        return span_of(*(t[[0, -1]] for t in times if len(t))) or (0.0, 0.0)
 
     def _add_strip(self) -> None:
         strip = _Strip(self)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from labrc.recipes.units import label_of, unit_of
 from labrc.store.layout import LOG
-from labrc_gui.data.tables import Snapshot
+from labrc_gui.data.tables import Snapshot, Table
 
 MOST_STRIPS = 8
 _DEFAULT_STRIPS = 6
@@ -37,6 +37,8 @@ def default_traces(snapshot: Snapshot) -> list[Trace]:
     """The known traces, then the first column of every other stream, then the second, and so on."""
     available = every_trace(snapshot)
     known = [trace for trace in _KNOWN if trace in available]
+    if known == [COERCIVITY] and FIELD in available:
+        known.append(FIELD)
     covered = {trace.stream for trace in known} | ({*_ELSEWHERE} if COERCIVITY in known else set())
     repeats = {trace.column for trace in known}
     ranked = []
@@ -46,6 +48,8 @@ def default_traces(snapshot: Snapshot) -> list[Trace]:
         # A bench's raw ring readings have a place beside the outputs made from them.
         raw = trace.stream == "ring_state" and bool(unit_of(trace.column))
         aside = trace.stream in ("pulses", "pauses", "frames") or table.has_frames
+        # Such as a task's mask, written at one instant.
+        aside |= bool(known) and _timeless(table)
         counts = trace.column in table.whole and rank > 0
         if (raw or trace.stream not in covered) and not (
             aside or counts or trace.column in repeats
@@ -55,6 +59,11 @@ def default_traces(snapshot: Snapshot) -> list[Trace]:
     chosen = set(others[: max(2, _DEFAULT_STRIPS - len(known))])
     found = known + [trace for trace in available if trace in chosen]
     return found[:MOST_STRIPS] or available[:1]
+
+
+def _timeless(table: Table) -> bool:
+    time_s = table.by_time["time_s"]
+    return not len(time_s) or bool(time_s[0] == time_s[-1])
 
 
 def title_of(column: str, largest: float = 1.0) -> tuple[str, float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labrc_gui.data.envelope import extreme_rows
+from labrc_gui.data.envelope import scatter_rows
 from labrc_gui.data.tables import Snapshot
 from labrc_gui.kit import theme
 from labrc_gui.kit.widgets import Card, Choice, grows, label, row
@@ -74,6 +74,6 @@ class XyCard(Card):
         share = max(2, _MOST_POINTS * (len(values) - seen) // max(len(values), 1))
         if len(values) <= _MOST_POINTS or len(rows) + share > 2 * _MOST_POINTS:
             seen, rows, share = 0, np.arange(0), _MOST_POINTS
-        rows = np.concatenate([rows, seen + extreme_rows(values[seen:], share)])
+        rows = np.concatenate([rows, seen + scatter_rows(values[seen:], share)])
         self._kept[number] = key, len(values), rows
         return rows

@@ -77,6 +77,7 @@ class ViewerPage(QWidget):
             self._bar.addWidget(each)
         self.setLayout(column(self._bar, self.stack))
         runs.dropped.connect(self._forget)
+        runs.ended.connect(self._changed)
         self.refresh()
 
     @property

@@ -16,6 +16,7 @@ from labrc_gui.kit.background import Latest
 from labrc_gui.kit.notices import Notices
 from labrc_gui.kit.widgets import Card, Choice, Line, label, row
 from labrc_gui.plots.heat_map import HeatMap
+from labrc_gui.plots.traces import title_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class SweepView(Card):
         found = self._map
         assert found
         plane: tuple[Any, ...] = (..., *(choice.currentIndex() for choice in self.slices))
-        axes = [(label_of(k), list(map(value_text, v))) for k, v in found.axes.items()][:2]
+        axes = [(title_of(k)[0], list(map(value_text, v))) for k, v in found.axes.items()][:2]
         shape = (len(axes[0][1]), -1)
         outlined = None if found.passes is None else found.passes[plane].reshape(shape)
         values = found.values[plane].reshape(shape)
