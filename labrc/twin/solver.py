@@ -244,11 +244,13 @@ class _Problem:
 
     def _round(self, place: Floats, weights: Floats, sigma: float) -> _Search:
         scale, pull = weights / sigma, np.eye(len(place))
+        # SciPy's first step is as long as the vector it starts from, unless that is zero. Near the
+        # origin it would be too short to get past a stochastic model's noise.
         fit = least_squares(
-            lambda at: np.r_[scale * self._errors(at), at],
-            place,
-            lambda at: np.r_[scale[:, None] * self._slopes(at), pull],
-            self._bounds,
+            lambda move: np.r_[scale * self._errors(place + move), place + move],
+            np.zeros(len(place)),
+            lambda move: np.r_[scale[:, None] * self._slopes(place + move), pull],
+            [bound - place for bound in self._bounds],
             ftol=1e-4,
             xtol=5e-3 if self._hypothesis.slopes else 1e-5,
             max_nfev=_STEPS_PER_ROUND,
@@ -266,7 +268,7 @@ class _Problem:
         power = float(kept @ kept)
         follows = sum(float(part[1:] @ part[:-1]) for part in np.split(kept, self._splits))
         return _Search(
-            fit.x,
+            np.clip(place + fit.x, *self._bounds),
             errors,
             scaled_slopes / scale[:, None],
             weights,

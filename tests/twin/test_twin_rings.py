@@ -37,6 +37,12 @@ def test_a_twin_predicts_the_curve_at_another_frequency(measured, tmp_path):
     assert np.std(predicted - true) < 0.05 < 0.25 < np.std(unfitted - true)
 
 
+def test_a_fit_that_starts_near_the_truth_still_moves(tmp_path):
+    nearby = Sample(name="nearby", model={"kind": "ringsim", "h0_spread_mt": 2.0})
+    twin = labrc.fit(curve(tmp_path / "curve.h5", nearby))
+    assert twin.rms < 0.7 * twin.control_rms
+
+
 def test_one_curve_fixes_three_combinations_and_one_known_parameter_the_rest(measured):
     twin, model = labrc.fit(measured), RingSim(**MODEL)
     assert {"h0_mt", "alpha"} <= set(twin.unfixed)
