@@ -204,7 +204,11 @@ def _data_lines(lines: Sequence[str], kinds: Sequence[_Line], layout: _Layout) -
         run = list(group)
         # "Angle, 180" above the rows is a setting and "Total, 12" below them is a footer.
         for end in (0, -1):
-            while run and kinds[run[end]] is _Line.DAMAGED and _is_labelled(lines[run[end]], end):
+            while (
+                run
+                and kinds[run[end]] is _Line.DAMAGED
+                and _is_labelled(lines[run[end]], end, layout)
+            ):
                 run.pop(end)
         if run and not is_text:
             runs.append(run)
@@ -228,8 +232,11 @@ def _data_lines(lines: Sequence[str], kinds: Sequence[_Line], layout: _Layout) -
     return [index for run in runs for index in run]
 
 
-def _is_labelled(line: str, end: int) -> bool:
+def _is_labelled(line: str, end: int, layout: _Layout) -> bool:
     """Whether a line at this end of the rows starts with a word, unlike the slip "about 5.2"."""
+    cells = _split(line, layout.separator)
+    if 0 not in layout.numeric and sum(_is_word(cells[i]) for i in layout.numeric) == 1:
+        return False  # every row starts with a word, and this has one bad cell
     is_slip = end == 0 and re.match(r'[\s"]*[^\W\d]+ [-+]?[\d.]+[,;\t]', line)
     return not is_slip and re.match(r'[\s"]*[^\W\d]{2}', line) is not None
 

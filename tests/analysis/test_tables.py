@@ -135,7 +135,18 @@ def test_a_long_run_of_spaces_in_the_header_is_read(write, header):
     assert len(read_table(write(header.format(" " * 90_000) + "\n1.5,2\n2.5,3\n"))) == 2
 
 
-@pytest.mark.parametrize("text", ["a,b\n#DIV/0!,2\n1,3\n4,5\n", "a\n#VALUE!\n1\n4\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n#DIV/0!,2\n1,3\n4,5\n",
+        "a\n#VALUE!\n1\n4\n",
+        "l,a,b\nsine,#NUM!,2\nsine,1,3\nsine,4,5\n",
+    ],
+)
 def test_a_spreadsheet_error_is_no_comment(write, text):
     with pytest.raises(InputError, match="line 2: '#"):
         _ = read_table(write(text)).column("a").values
+
+
+def test_a_volt_in_lower_case_is_a_unit(write):
+    assert read_table(write("gate\nv\n1.5\n2\n")).column("gate").unit == "v"
