@@ -17,12 +17,18 @@ def installed(kind: Kind) -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=f"labrc.{kind}")}
 
 
-def load(kind: Kind, name: str) -> Any:
+def find(kind: Kind, name: str) -> EntryPoint:
+    """The entry of that name, in any letter case."""
     entries = installed(kind)
-    if name not in entries:
+    found = entries.get(name) or {key.lower(): e for key, e in entries.items()}.get(name.lower())
+    if found is None:
         raise InputError(f"unknown {kind[:-1]} '{name}'{suggestion(name, sorted(entries))}")
+    return found
+
+
+def load(kind: Kind, name: str) -> Any:
     try:
-        return entries[name].load()
+        return find(kind, name).load()
     except ImportError as error:
         raise InputError(f"the {kind[:-1]} '{name}' cannot be loaded: {error}") from error
 

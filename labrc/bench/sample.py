@@ -30,8 +30,8 @@ def load_sample(source: str | Path) -> Sample:
     path = Path(source)
     if path.suffix or path.is_file():
         return validate(Sample, read_toml(path), str(path), path.parent)
-    plugins.load("samples", str(source))
-    return Sample(name=str(source), model={"kind": str(source)})
+    name = plugins.find("samples", str(source)).name
+    return Sample(name=name, model={"kind": name})
 
 
 def build_model(sample: Sample, default_kind: str, settings: Mapping[str, Any]) -> SampleModel:

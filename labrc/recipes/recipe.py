@@ -84,6 +84,7 @@ def load_draft(source: RecipeSource) -> Draft:
 def _find_protocol(name: str, folder: Path) -> Draft:
     stem, python, function = name.rpartition(".py")
     if not python or function[:1] not in ("", ":"):
+        name = plugins.find("recipes", name).name
         return Draft(name, name, read_signature(plugins.load("recipes", name)), {})
     path = (folder / f"{stem}.py").resolve()
     module = import_file(path)

@@ -142,3 +142,8 @@ def test_an_adaptive_protocol_is_an_estimate_and_stops_at_its_longest():
         labrc.run(reach, set={"target_mt": 30, "longest_s": 600}, figure=False)
     assert failure.value.run.duration_s == pytest.approx(600, abs=1)
     assert failure.value.run.meta["outputs"]["gate"] == "off"
+
+
+def test_installed_names_take_any_letter_case():
+    meta = labrc.run("LOOP", rig="Sim", sample="Magneto-Ionic", figure=False).meta
+    assert (meta["recipe"]["protocol"], meta["sample"]["name"]) == ("loop", "magneto-ionic")

@@ -1,5 +1,6 @@
 """The micro-manager driver on the emulated camera that `labrc emulate` serves."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labrc.bench.rig import Wiring
@@ -19,7 +20,8 @@ class EmulatedCamera(CameraSettings, VisaDriver):
 
         from labrc_instruments.camera.adapter import LinkedCamera
 
-        core = adopt(UniMMCore(), wiring)
+        # Given no folder, it looks for Micro-Manager's adapters and logs an error if it finds none.
+        core = adopt(UniMMCore(mm_path=str(Path(__file__).parent)), wiring)
         core.loadPyDevice(LABEL, LinkedCamera(self.link(self.address, _DIALECT, wiring)))
         core.initializeDevice(LABEL)
         core.setCameraDevice(LABEL)
