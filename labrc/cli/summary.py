@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from labrc.plain import plain
 from labrc.recipes.units import label_of
-from labrc.report.text import duration_text, result_rows, size_text, value_text
+from labrc.report.text import duration_text, origin_of, result_rows, size_text, value_text
 
 if TYPE_CHECKING:
     from labrc.running.dry_run import Forecast
@@ -69,7 +69,7 @@ def print_run(run: "Run") -> None:
         rows.append(("to write HDF5", f"labrc finish {run.file}"))
     print(aligned(rows))
     if run.results:
-        print("Results" if rig["kind"] == "hardware" else "Results (simulated)")
+        print("Results" if origin_of(meta) == "measured" else "Results (simulated)")
         print_results(run.results)
 
 

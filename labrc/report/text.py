@@ -11,7 +11,11 @@ _COMPANIONS = ("control", "floor")
 def origin_of(meta: Mapping[str, Any]) -> str:
     """Where a run's numbers come from: "measured", "simulated" or "emulated"."""
     kind: str = meta["rig"]["kind"]
-    return "measured" if kind == "hardware" else kind
+    if kind != "hardware":
+        return kind
+    # A rig file may name emulators, which are driven like hardware and say what they are.
+    identities = [found.get("identity") for found in meta.get("instruments", {}).values()]
+    return "emulated" if "emulated" in str(identities) else "measured"
 
 
 def duration_text(seconds: float) -> str:

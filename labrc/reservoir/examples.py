@@ -12,6 +12,7 @@ from pydantic import Field
 from labrc.arrays import Array, Floats, Ints
 from labrc.errors import InputError
 from labrc.recipes.parameters import Parameters, validate
+from labrc.report.text import origin_of
 from labrc.reservoir.classify import (
     Classifying,
     Labelled,
@@ -85,9 +86,8 @@ def load_examples(
         source = Run(path)
     if nodes is not None:
         raise InputError("--nodes is for a table. A run says itself how many nodes it has.")
-    kind = source.meta["rig"]["kind"]
     try:
-        return _of_run(source, settings), "measured" if kind == "hardware" else kind
+        return _of_run(source, settings), origin_of(source.meta)
     except LookupError as error:
         raise InputError(f"{source.file} lacks part of what a task records: {error}") from None
 

@@ -14,6 +14,7 @@ from labrc.bench.limits import Limits
 from labrc.bench.sample import Sample, build_model, load_sample
 from labrc.errors import InputError
 from labrc.recipes.parameters import validate
+from labrc.report.text import origin_of
 from labrc.store.layout import journal_folder
 from labrc.store.run import Run
 from labrc.twin.result import SAMPLE_SUFFIXES, Twin
@@ -132,7 +133,7 @@ def _describe(sources: Sequence[Source], given: Sample | None, study: Study) -> 
         polarity = polarities.pop() * (-1 if study.reverse_gate else 1)
 
     names = [sample.name for sample in known if sample.name not in plugins.installed("samples")]
-    simulated = [run.file for run in runs if run.meta["rig"]["kind"] != "hardware"]
+    simulated = [run.file for run in runs if origin_of(run.meta) != "measured"]
     origins = ", ".join(
         path.name + " (simulated)" * (path in simulated) for path in map(_path, sources)
     )

@@ -15,6 +15,7 @@ import labrc
 from coils.benches import all_off
 from labrc.bench.setup import mount
 from labrc.errors import InputError, InstrumentError
+from labrc.report.text import origin_of
 from labrc.running.rescue import check_rig, make_rig_safe
 from labrc.running.session import open_session
 from labrc_instruments.emulation.serve import serve
@@ -67,7 +68,7 @@ def test_labrc_emulate_serves_a_run_in_real_time():
         finally:
             server.terminate()
     assert all("::127.0.0.1::" in address for address in addresses.values())
-    assert run.meta["rig"]["kind"] == "hardware"
+    assert (run.meta["rig"]["kind"], origin_of(run.meta)) == ("hardware", "emulated")
     assert run.results["coercivity_mt"] == pytest.approx(7, abs=2)
     lateness = run.meta["lateness"]
     assert lateness["waits"] > 30
