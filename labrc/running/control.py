@@ -144,7 +144,8 @@ def create_control(file: Path | None, rig: str, kind: str, resources: list[str])
     name = str(file.resolve()) if file else None
     control = Control(folder, this_process(), name, rig, kind, resources)
     with control.slots() as slots:
-        slots[Slot.FRACTION] = slots[Slot.LEFT_S] = math.nan
+        for unknown in Slot.FRACTION, Slot.LEFT_S, Slot.GATE_V, Slot.FIELD_MT:
+            slots[unknown] = math.nan
     record = {key: value for key, value in vars(control).items() if key != "folder"}
     (folder / "session.json").write_text(json.dumps(record), encoding="utf-8")
     return control
