@@ -19,8 +19,8 @@ class Screening(Parameters):
     mode: Mode | None = None
     """Whether to measure the metrics beside a task, and then whether to skip cells that fail."""
     min_rank_gap: float = 10.0
-    min_mc: float = 0.4
-    """The paper's is 1.25, which matches an MC that counts delay 0. Ours begins at delay 1."""
+    min_mc: float = 0.25
+    """The paper's 1.25, less the 1 of delay 0, which its figures seem to count and ours do not."""
 
     def verdicts(self, metrics: Mapping[str, Any]) -> tuple[Any, Any]:
         """By rank and by memory. It takes numbers, or maps of them."""

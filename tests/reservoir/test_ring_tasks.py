@@ -45,6 +45,12 @@ def test_feedback_and_zones_double_the_memory(option, seed):
     assert (better["control_mc"] > better["mc"]) == ("feedback" in option)
 
 
+def test_feedback_doubles_the_memory_of_the_best_plain_drive():
+    plain = results_of("ring-metrics", rank_sequences=0, mean_mt=5, std_mt=0.4)
+    fed = results_of("ring-metrics", rank_sequences=0, centre_mt=6.5, range_mt=1, feedback=0.6)
+    assert fed["mc"] > 2 * plain["mc"] > 1.5
+
+
 def test_mean_and_deviation_replace_centre_and_range(tmp_path):
     settings = {"rank_sequences": 0, "nodes": 10, "mean_mt": 5, "std_mt": 0.5}
     run = labrc.run("ring-metrics", set=settings, out=tmp_path / "run.h5", figure=False)
@@ -144,9 +150,11 @@ def test_narma_gains_from_feedback():
     assert fed["control_cv_nrmse"] < 0.7
 
 
-def test_handwritten_digits_are_15_points_above_their_control():
-    results = results_of("ring-mnist", shuffles=10)
-    assert results["accuracy"] > results["control_accuracy"] + 0.15
+def test_handwritten_digits_average_15_points_above_their_control():
+    # The control alone moves by several points from one set of 500 images to the next.
+    runs = [results_of("ring-mnist", n, shuffles=10, skip_images=150 * n) for n in range(4)]
+    assert np.mean([run["accuracy"] - run["control_accuracy"] for run in runs]) > 0.15
+    results = runs[0]
     assert (results["train_sequences"], results["test_sequences"]) == (400, 100)
     assert set(results["control_accuracy_per_nodes"]) == {"50", "150"}
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from labrc.bench.capabilities import RotatingField
 from labrc.bench.clock import Clock
@@ -13,7 +13,7 @@ from labrc.recipes.protocol import Recorder, Schedule, protocol
 from labrc.reservoir.classify import FEWEST_PER_CLASS, Classifying, labelled_inputs, score_classes
 from labrc_protocols.tasks import figures
 from labrc_protocols.tasks.images import blurred, read_digits
-from labrc_protocols.tasks.rings import DigitDrive, RingReservoir
+from labrc_protocols.tasks.rings import Amplitude, DigitDrive, RingReservoir
 
 
 class RingMnist(Classifying, DigitDrive):
@@ -25,6 +25,10 @@ class RingMnist(Classifying, DigitDrive):
     """Pass over this many of each digit first, to tune on images that the test will not use."""
     blur_px: float = Field(default=2.0, ge=0, le=100)
     """The width (σ) of a blur along each column, so that like strokes drive alike. 0 is none."""
+    mean_mt: Amplitude = 7.0
+    """The field's mean."""
+    std_mt: PositiveFloat | None = 1.0
+    """The field's standard deviation."""
 
 
 @protocol(figure=figures.task)

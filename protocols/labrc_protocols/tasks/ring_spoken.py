@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from labrc.bench.capabilities import RotatingField
 from labrc.bench.clock import Clock
@@ -12,7 +12,7 @@ from labrc.recipes.parameters import UserPath
 from labrc.recipes.protocol import Recorder, Schedule, protocol
 from labrc.reservoir.classify import Classifying, labelled_inputs, score_classes
 from labrc_protocols.tasks import figures
-from labrc_protocols.tasks.rings import DigitDrive, RingReservoir
+from labrc_protocols.tasks.rings import Amplitude, DigitDrive, RingReservoir
 from labrc_protocols.tasks.speech import DigitPlace, read_spoken_digits
 
 
@@ -23,6 +23,10 @@ class RingSpoken(Classifying, DigitDrive):
     """Needed only if names are ambiguous: folder, word, or 2 for each name's second number."""
     taper: float = Field(default=0.3, ge=0, le=1)
     """The weight of the 13th MFCC, falling evenly from 1 for the first. 1 is the paper's."""
+    mean_mt: Amplitude = 6.5
+    """The field's mean."""
+    std_mt: PositiveFloat | None = 0.6
+    """The field's standard deviation."""
 
 
 @protocol(figure=figures.task)

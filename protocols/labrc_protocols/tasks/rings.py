@@ -75,7 +75,11 @@ class RingDrive(Masking):
 
 
 class DigitDrive(RingDrive):
-    """Scaled by its spread, which depends less on the data at hand than its range does."""
+    """Scaled by its spread, which depends less on the data at hand than its range does.
+
+    Each task's default is the best cell of its search map whose mean is 7 deviations or more,
+    so that the field stays above zero for other masks and data.
+    """
 
     mask: MaskKind = "signed"
     """The mask's weights: binary (0 or 1), signed (-1 or 1) or real (from -1 to 1)."""
@@ -83,10 +87,6 @@ class DigitDrive(RingDrive):
     """The middle of the field's range, in place of mean_mt."""
     range_mt: PositiveFloat | None = None
     """How far the field goes to each side of that, in place of std_mt."""
-    mean_mt: Amplitude = 6.1
-    """The field's mean."""
-    std_mt: PositiveFloat | None = 0.7
-    """The field's standard deviation."""
 
 
 @dataclass(frozen=True)
