@@ -106,12 +106,18 @@ class _Maps:
 
     def _heat_map(self, panel: Axes, name: str, values: Floats, place: Place) -> None:
         known = values[~np.isnan(values)]
-        limits = (known.min(), known.max()) if known.size else (0, 1)
+        low, high = (known.min(), known.max()) if known.size else (0, 1)
+        # Colours start at the control's accuracy, or a few dead cells would flatten all the rest.
+        control = math.nan
+        if name.startswith("accuracy") and "control_accuracy" in self._sweep.names:
+            control = np.fmin.reduce(self._mean(self._sweep.map("control_accuracy")), axis=None)
+        cut = low < control < high
+        limits = (control if cut else low, high)
         panel.set_facecolor("0.88")
         image = panel.imshow(
             values[place].T, origin="lower", aspect="auto", interpolation="nearest", clim=limits
         )
-        self._figure.colorbar(image, ax=panel)
+        self._figure.colorbar(image, ax=panel, extend="min" if cut else "neither")
         for axis, ruler in zip(self._shown, (panel.xaxis, panel.yaxis), strict=True):
             self._mark_values(ruler, axis)
         for verdict, colour, dashes in zip(
