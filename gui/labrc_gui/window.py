@@ -17,6 +17,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
+from labrc.analysis.paths import RUN_SUFFIXES
 from labrc.running.state import state_folder
 from labrc_gui.bench.page import SetupPage
 from labrc_gui.control.consent import Consent
@@ -34,7 +35,7 @@ from labrc_gui.planning.order import Order
 from labrc_gui.planning.panel import PlanPanel
 from labrc_gui.planning.preview import PreviewPage
 from labrc_gui.viewer.loop_files import LoopFiles
-from labrc_gui.viewer.page import RUN_SUFFIXES, ViewerPage, run_file
+from labrc_gui.viewer.page import ViewerPage, run_file
 
 _PANEL_PX = 304
 _RESTYLE_MS = 25

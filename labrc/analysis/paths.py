@@ -10,7 +10,7 @@ from typing import BinaryIO
 from labrc.errors import InputError
 
 TABLE_SUFFIXES = (".txt", ".csv", ".tsv", ".dat", ".fld", ".lvm", ".asc")
-RUN_SUFFIXES = (".h5", ".hdf5", ".nxs")
+RUN_SUFFIXES = (".h5", ".hdf5", ".nxs", ".journal")
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 MAP_SUFFIXES = (".csv", ".npy")
 

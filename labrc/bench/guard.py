@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from labrc.arrays import Floats, Pixels
 from labrc.bench.capabilities import GateReading, GateReadings, Pulses, Region, Rotation
-from labrc.bench.clock import Clock
 from labrc.bench.devices import (
     CameraDevice,
     FieldDevice,
@@ -22,6 +21,7 @@ from labrc.bench.devices import (
     RotatingFieldDevice,
 )
 from labrc.bench.limits import LIMIT_OF_ROLE
+from labrc.bench.protocol_clock import ProtocolClock
 from labrc.bench.setup import Setup
 from labrc.bench.trips import Watch
 from labrc.errors import LimitError
@@ -59,7 +59,7 @@ class Guarded(Generic[D]):
         self,
         device: D,
         setup: Setup,
-        clock: Clock,
+        clock: ProtocolClock,
         watch: Watch | None,
         switching: Callable[[], AbstractContextManager[None]],
     ) -> None:
@@ -74,9 +74,13 @@ class Guarded(Generic[D]):
         self._limit = setup.bound(self.role)[0] if self.role in LIMIT_OF_ROLE else 0.0
         self.on = False
         self.level = self.peak = self.peak_slew = 0.0
+        self.barred = ""
+        """Why it may not leave zero for now."""
 
     def admit(self, levels: ArrayLike, times_s: Floats | None = None) -> None:
         """Check levels that are about to be sent, and note their peak."""
+        if self.barred and np.any(levels):
+            raise LimitError(self.barred)
         try:
             self.peak = max(self.peak, check_levels(self._setup, self.role, self.role, levels))
         except LimitError as error:
@@ -86,13 +90,14 @@ class Guarded(Generic[D]):
             raise LimitError(f"at {time_s:.6g} s, {error}") from None
 
     def _admit_one(self, level: float) -> None:
-        if self.on and self.peak <= abs(level) <= self._limit:
+        if self.on and self.peak <= abs(level) <= self._limit and not self.barred:
             self.peak = abs(level)
         else:
             self.admit(level)
             self.switch_on()
 
     def switch_on(self) -> None:
+        self._clock.checkpoint()
         if not self.on:
             with self._switching():
                 if isinstance(self._device, Output):
@@ -108,6 +113,7 @@ class GuardedGate(Guarded[GateDevice]):
     role = "gate"
 
     def set_voltage(self, volts: float) -> None:
+        self._clock.checkpoint()
         volts = float(volts)
         # Whatever is within the peak so far is within the limit. NaN is within neither.
         if not (self.on and abs(volts) <= self.peak):
@@ -153,6 +159,7 @@ class GuardedField(Guarded[FieldDevice]):
     role = "field"
 
     def set_field(self, field_mt: float) -> None:
+        self._clock.checkpoint()
         field_mt = float(field_mt)
         if not (self.on and abs(field_mt) <= self.peak):
             self._admit_one(field_mt)

@@ -4,6 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
+import numpy as np
+
+from labrc.arrays import Floats
 from labrc.bench.clock import Clock
 from labrc.errors import LabrcError, LimitError
 
@@ -11,6 +14,7 @@ LONGEST_RUN_S = 100 * 86_400.0
 # A simulation that falls this far behind its deadlines shows timing that the rig cannot keep.
 _MOST_SIMULATED_LATENESS_S = 1.0
 _PAUSE_POLL_S = 0.1
+_ROUNDING_S = 1e-7
 
 
 class OutOfTime(LabrcError):
@@ -30,6 +34,10 @@ class ProtocolClock(Clock):
         self.longest_s = math.inf
         self.at_wait: Callable[[], None] = lambda: None
         """Where a pause can begin."""
+        self.checkpoint: Callable[[], None] = lambda: None
+        """Raises once the run has been stopped. The guard calls it too, before it uses a device."""
+        self._pauses = [(-math.inf, 0.0)]
+        """When each pause was, and `paused_s` after it."""
         self._late_us: Counter[float] = Counter()
 
     @property
@@ -42,6 +50,7 @@ class ProtocolClock(Clock):
     def wait_until(self, deadline_s: float) -> None:
         if not -math.inf < deadline_s <= LONGEST_RUN_S:
             raise LimitError(f"cannot wait until {deadline_s:g} s: a run lasts 100 days at most")
+        self.checkpoint()
         until_s = min(deadline_s, self.longest_s)
         while True:
             self.at_wait()
@@ -61,9 +70,12 @@ class ProtocolClock(Clock):
         # Two digits are enough, and keep the memory flat.
         self._late_us[float(f"{late_s * 1e6:.2g}") if late_s > 1e-6 else 0.0] += 1
 
-    def start_at(self, time_s: float) -> None:
-        self.started_s = time_s
+    def start_at(self, time_s: float, paused_s: float = 0.0) -> None:
+        """Begin at a stored time, of which `paused_s` were pauses."""
         self.stand_still_since(time_s)
+        if paused_s:
+            self.leave_out(paused_s)
+        self.started_s = time_s - paused_s
 
     def stand_still_since(self, time_s: float) -> None:
         self.offset_s = time_s - self._rig_clock.now()
@@ -71,6 +83,13 @@ class ProtocolClock(Clock):
     def leave_out(self, pause_s: float) -> None:
         self.offset_s -= pause_s
         self.paused_s += pause_s
+        self._pauses.append((self.now() - _ROUNDING_S, self.paused_s))
+
+    def with_pauses(self, times_s: Floats) -> Floats:
+        """When those times of this clock really were."""
+        starts_s, paused_s = np.transpose(self._pauses)
+        before_s: Floats = paused_s[starts_s.searchsorted(times_s, "right") - 1]
+        return times_s + before_s
 
     def lateness(self) -> dict[str, float]:
         """How late the waits ended."""

@@ -19,9 +19,11 @@ _FIELD_POLL_S = 2.0
 class Watch:
     """Raises TripError when one of the rig's trips is met."""
 
-    def __init__(self, trips: Trips, log: Callable[[str], None]) -> None:
+    def __init__(
+        self, trips: Trips, log: Callable[[str], None], on_trip: Callable[[TripError], None]
+    ) -> None:
         self._trips = trips
-        self._log = log
+        self._log, self._on_trip = log, on_trip
         self._bad_gate = self._bad_field = self._saturated = 0
         self._set_points: deque[tuple[float, float]] = deque([(0.0, 0.0)])
         self._field_due_s = 0.0
@@ -35,7 +37,7 @@ class Watch:
             except TransientError as error:
                 attempt += 1
                 if attempt > self._trips.retries:
-                    raise TripError(
+                    raise self._trip(
                         f"the {role} failed {attempt} times in a row: {error}"
                     ) from None
                 self._log(f"retrying the {role}: {error}")
@@ -46,7 +48,7 @@ class Watch:
         self._bad_gate = self._bad_gate + 1 if over or reading.compliance or reading.overflow else 0
         if self._bad_gate >= self._trips.gate_readings:
             what = f"above the trip of {most_a:g} A" if over else "in compliance or overflow"
-            raise TripError(
+            raise self._trip(
                 f"the gate was {what} for {self._bad_gate} readings in a row"
                 f" ({reading.current_a:.3g} A): the oxide may have broken down"
             )
@@ -69,7 +71,7 @@ class Watch:
             return
         self._bad_field += 1
         if self._bad_field >= 2:
-            raise TripError(
+            raise self._trip(
                 f"the coil gives {measured_mt:.2f} mT for a set point of {set_mt:.2f} mT:"
                 " check its wiring and its supply's voltage limit"
             )
@@ -78,7 +80,12 @@ class Watch:
         share = np.count_nonzero(pixels >= full_scale) / pixels.size
         self._saturated = self._saturated + 1 if share > self._trips.saturated_fraction else 0
         if self._saturated >= self._trips.saturated_frames:
-            raise TripError(
+            raise self._trip(
                 f"{self._saturated} frames in a row were saturated ({share:.0%} of the pixels):"
                 " shorten the exposure"
             )
+
+    def _trip(self, reason: str) -> TripError:
+        """The session hears of it too, so that a protocol cannot catch it and go on."""
+        self._on_trip(trip := TripError(reason))
+        return trip

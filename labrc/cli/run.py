@@ -112,13 +112,16 @@ def pause(
     gate: Annotated[
         Gate, typer.Option(help="What the gate does meanwhile. Each is a different experiment.")
     ],
+    json: JsonFlag = False,
 ) -> None:
     """Pause a live run at the end of its present pulse."""
     _control(file).pause(gate.value)
     tell(f"{file} will pause with the gate at '{gate}'; `labrc resume {file}` goes on")
+    if json:
+        print_json({"file": file, "gate": gate.value})
 
 
-def abort(file: RunFile) -> None:
+def abort(file: RunFile, json: JsonFlag = False) -> None:
     """Stop a live run now, make its outputs safe, and keep its data."""
     from labrc.store.run import Run
 
@@ -127,7 +130,7 @@ def abort(file: RunFile) -> None:
     tell("Aborting. If the run does not answer, use `labrc safe --rig FILE`.")
     while Run(file).status == "running":
         time.sleep(0.05)
-    print_run(Run(file))
+    print_json(Run(file).summary()) if json else print_run(Run(file))
 
 
 def _control(file: Path) -> "Control":
@@ -175,7 +178,9 @@ def conclude(outcome: "Outcome", json: bool, job: "Job | None" = None) -> None:
     if run.finished:
         from labrc.report.figure import save_figure
 
-        if figure := save_figure(run, job.recipe.procedure.traits.figure if job else None):
+        with printing_aside():
+            figure = save_figure(run, job.recipe.procedure.traits.figure if job else None)
+        if figure:
             tell(f"Figure: {figure}")
     for role in unknown(run.meta.get("outputs", {})):
         tell(

@@ -6,27 +6,11 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-# Longer suffixes come first, so that `_v_per_s` is not taken for `_s`.
-_SUFFIXES = {
-    "_mt_per_s": "mT/s",
-    "_mt_per_a": "mT/A",
-    "_mt_per_v": "mT/V",
-    "_um_per_s": "um/s",
-    "_v_per_s": "V/s",
-    "_a_per_s": "A/s",
-    "_a_per_v": "A/V",
-    "_per_s": "1/s",
-    "_ohm": "ohm",
-    "_mt": "mT",
-    "_hz": "Hz",
-    "_ev": "eV",
-    "_um": "um",
-    "_px": "pixel",
-    "_s": "s",
-    "_v": "V",
-    "_a": "A",
-    "_k": "K",
-}
+_SYMBOLS = "s ms us V mV uV A mA uA nA mT ohm Hz kHz eV K um nm"
+_UNITS = {symbol.lower(): symbol for symbol in _SYMBOLS.split()} | {"px": "pixel"}
+_ENDING = re.compile(
+    "(?:_({0}))?(?:_per_({0}))?$".format("|".join(_UNITS)), re.IGNORECASE | re.ASCII
+)
 # A field in air is quoted as B or as H, in SI or in Gaussian units; pint keeps the three apart.
 _MT_PER = {"mT": 1.0, "gauss": 0.1, "kA/m": 0.4 * math.pi}
 _QUANTITY = re.compile(
@@ -36,7 +20,7 @@ _QUANTITY = re.compile(
 
 def unit_of(name: str) -> str:
     """The unit that a parameter's or column's name states, or "" if it states none."""
-    return _SUFFIXES.get(_suffix(name), "")
+    return _split(name)[1]
 
 
 def magnitude(text: str, unit: str) -> float:
@@ -67,10 +51,14 @@ def _registry() -> Any:
 
 def label_of(name: str) -> str:
     """`coercivity_mt` as "coercivity (mT)"."""
-    suffix = _suffix(name)
-    words = name.removesuffix(suffix).replace("_", " ")
-    return f"{words} ({_SUFFIXES[suffix]})" if suffix else words
+    stem, unit = _split(name)
+    return stem.replace("_", " ") + (f" ({unit})" if unit else "")
 
 
-def _suffix(name: str) -> str:
-    return next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), "")
+@cache
+def _split(name: str) -> tuple[str, str]:
+    """`slew_mt_per_s` as "slew" and "mT/s"."""
+    ending = _ENDING.search(name)
+    assert ending, "every part of the pattern is optional"
+    above, below = (_UNITS[part.lower()] if part else "" for part in ending.groups())
+    return name[: ending.start()], f"{above or 1}/{below}" if below else above

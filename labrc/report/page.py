@@ -86,6 +86,9 @@ def _parts(run: Run) -> Iterator[str]:
         yield _table(key.capitalize(), list(_flat(meta.get(key) or {})))
     if source := meta["recipe"].get("source"):
         yield f"<h2>Protocol</h2><pre>{escape(source)}</pre>"
+    for part, recipe in enumerate(meta.get("earlier_recipes", []), 1):
+        if (earlier := recipe.get("source", source)) != source:
+            yield f"<h2>Protocol as it was in part {part}</h2><pre>{escape(earlier)}</pre>"
     log = [(f"{value_text(time_s)} s", message) for time_s, message in run.log]
     if (more := len(log) - 2 * _LOG_ENDS) > 0:
         log[_LOG_ENDS:-_LOG_ENDS] = [("", f"({more:,} more lines are in the run file)")]

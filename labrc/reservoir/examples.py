@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import Field
 
+from labrc.analysis.paths import RUN_SUFFIXES
 from labrc.arrays import Array, Floats, Ints
 from labrc.errors import InputError
 from labrc.recipes.parameters import Parameters, validate
@@ -40,7 +41,6 @@ from labrc.store.run import Run
 Task = Literal["pulses", "sequences", "series", "metrics"]
 P = TypeVar("P", bound=Parameters)
 
-_RUN_SUFFIXES = (".h5", ".hdf5", ".nxs", ".journal")
 # What shapes the states, apart from the mask. A readout holds only where these are the same.
 _CONDITIONS = (
     *("amplitude_v", "period_s", "node_s"),
@@ -80,7 +80,7 @@ def load_examples(
     """The examples, and where they came from: simulated, emulated, measured or imported."""
     if not isinstance(source, Run):
         path = Path(source)
-        if path.suffix.lower() not in _RUN_SUFFIXES and not journal_folder(path).is_dir():
+        if path.suffix.lower() not in RUN_SUFFIXES and not journal_folder(path).is_dir():
             columns, classes = read_coercivities(path, nodes)
             return _pulses(columns, classes, _settings(PulseTraining, None, settings)), "imported"
         source = Run(path)

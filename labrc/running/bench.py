@@ -21,6 +21,7 @@ from labrc.bench.rig import Wiring
 from labrc.bench.setup import Setup
 from labrc.bench.timeline import GuardedTimeline, Guards
 from labrc.bench.trips import Watch
+from labrc.errors import TripError
 
 _GUARDS = (GuardedGate, GuardedField, GuardedRotatingField, GuardedCamera, GuardedReadout)
 _OPENING_S = 1.0
@@ -41,6 +42,7 @@ class Bench:
         self.log: Callable[[str], None] = lambda message: None
         self.on_touch: Callable[[], None] = lambda: None
         """Called before any output is switched on."""
+        self.on_trip: Callable[[TripError], None] = lambda trip: None
         self.touched = False
         self.devices: dict[str, Device] = {}
         self.guards = Guards()
@@ -49,7 +51,7 @@ class Bench:
     def connect(self) -> None:
         rig = self.setup.rig
         self.wiring.log = lambda message: self.log(message)
-        watch = Watch(rig.trips, self.wiring.log) if rig.trips else None
+        watch = Watch(rig.trips, self.wiring.log, self.on_trip) if rig.trips else None
         if watch:
             self.wiring.retried = watch.retried
         if rig.prepare:

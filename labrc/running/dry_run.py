@@ -58,7 +58,7 @@ def rehearse(
                 ground.play()
         except InputError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(
                 f"the dry run of {job.recipe.name} failed: {one_line(error)}"
             ) from error

@@ -55,8 +55,10 @@ class Job:
         if self.longest_s is not None:
             bench.clock.longest_s = self.longest_s
         procedure = self.recipe.procedure
+        # A copy, so that a dry run cannot change a list that the real run will play.
         results = procedure.function(
-            self.recipe.parameters, **{name: offered[name] for name in procedure.needs}
+            self.recipe.parameters.model_copy(deep=True),
+            **{name: offered[name] for name in procedure.needs},
         )
         if not isinstance(results, Mapping | None):
             raise InputError(f"{self.recipe.name} must return a dict of results, or None")

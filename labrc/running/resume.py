@@ -1,5 +1,6 @@
 """Going on from a run that stopped early. The new file holds both parts, and the old one stays."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +12,7 @@ from labrc.bench.protocol_clock import ProtocolClock
 from labrc.errors import InputError
 from labrc.running.job import Job, prepare
 from labrc.running.schedule import Place, RunSchedule
+from labrc.running.state import state_folder
 from labrc.store.journal import Journal
 from labrc.store.layout import FRAME, journal_folder
 from labrc.store.recorder import JournalRecorder
@@ -29,6 +31,7 @@ class Earlier:
 
     def carry_over(
         self,
+        path: Path,
         journal: Journal,
         recorder: JournalRecorder,
         clock: ProtocolClock,
@@ -53,17 +56,24 @@ class Earlier:
         if self.job.setup.rig.kind == "hardware":
             age = datetime.now().astimezone() - datetime.fromisoformat(start_time)
             now_s = max(now_s, age.total_seconds())
-        clock.start_at(now_s)
         recorder.add("pauses", time_s=stopped_s, gate="off", length_s=now_s - stopped_s)
+        # As in a pause, the protocol's clock has stood still, so its deadlines still hold.
+        paused_s = float(recorder.read("pauses")["length_s"].sum())
+        clock.start_at(now_s, paused_s)
         schedule.place = self.place
         journal.update(
             {
                 "start_time": start_time,
                 "resumed_from": self.run.file.name,
+                "earlier_recipes": [
+                    *self.run.meta.get("earlier_recipes", []),
+                    self.run.meta["recipe"],
+                ],
                 "rows_of_finished": journal.row_counts(),
             }
         )
         schedule.save()
+        _sequel_note(self.run).write_text(str(path.resolve()), encoding="utf-8")
 
     @property
     def authorship(self) -> tuple[str, str]:
@@ -115,10 +125,19 @@ def plan_resume(run: Run, rig: str | Path | None = None) -> Earlier:
     return Earlier(run, job, place, rows, state)
 
 
+def _sequel_note(run: Run) -> Path:
+    """Where this computer remembers a run's sequel, which may be in another folder."""
+    part = f"{run.meta['start_time']} {run.file.name}"
+    return state_folder("resumed") / hashlib.sha256(part.encode()).hexdigest()[:24]
+
+
 def check_not_resumed(run: Run) -> None:
     """Resuming the same part twice would play the pulses of its sequel again."""
-    for path in sorted(run.file.parent.iterdir()):
-        if path.suffix in (run.file.suffix, ".journal") and path != run.file:
+    note = _sequel_note(run)
+    noted = [Path(note.read_text(encoding="utf-8"))] if note.exists() else []
+    beside = [p for p in run.file.parent.iterdir() if p.suffix in (run.file.suffix, ".journal")]
+    for path in noted + sorted(beside):
+        if path != run.file:
             try:
                 sequel = Run(path)
             except InputError:

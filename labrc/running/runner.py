@@ -55,8 +55,10 @@ class Outcome:
 
 def execute(job: Job, options: Options, earlier: Earlier | None = None) -> Outcome:
     """Raises, and leaves no file, if the job is refused or the rig cannot be connected."""
-    path = options.out or new_path(job.recipe.name)
-    check_unused(path)
+    named = (options.out or new_path(job.recipe.name)).expanduser()
+    check_unused(named)
+    # A protocol may change the working folder.
+    path = named.absolute()
     # A simulation is its own dry run.
     forecast = None
     if job.setup.rig.kind != "simulated":
@@ -76,7 +78,8 @@ def execute(job: Job, options: Options, earlier: Earlier | None = None) -> Outco
             raise
         recording.error = recording.error or error
     assert recording
-    return recording.close()
+    error_at_end = recording.close()
+    return Outcome(Run(named if named.absolute() == path else path), error_at_end)
 
 
 class _Recording:
@@ -102,7 +105,7 @@ class _Recording:
                 with session.driving():
                     bench.clock.start_at(0.0)
                     if earlier:
-                        earlier.carry_over(self._journal, self._recorder, bench.clock, schedule)
+                        self._go_on_from(earlier)
                     bench.log(f"started {self._job.recipe.name} on {bench.setup.rig.name}")
                     self._meta["results"] = self._job.play(bench, self._recorder, schedule)
             except BaseException as error:
@@ -111,7 +114,8 @@ class _Recording:
             session.make_safe()
         self._meta |= self._sample_state()
 
-    def close(self) -> Outcome:
+    def close(self) -> BaseException | None:
+        """Write the file, and return why the run is not complete, if it is not."""
         bench, error = self._session.bench, self.error or self._journal.error
         watched = self._options.speed is not None and time.monotonic() > self._keep_from_s
         harmless = not bench.touched or (bench.setup.rig.kind == "simulated" and not watched)
@@ -136,7 +140,18 @@ class _Recording:
             write_run_file(self._path, self._meta)
         except StorageError as failure:
             error = failure if not error else StorageError(f"{one_line(error)}; {failure}")
-        return Outcome(Run(self._path), error)
+        return error
+
+    def _go_on_from(self, earlier: Earlier) -> None:
+        bench, schedule = self._session.bench, self._schedule
+        earlier.carry_over(self._path, self._journal, self._recorder, bench.clock, schedule)
+        # The protocol starts again from its first line, and the sample has had those pulses.
+        if (gate := bench.guards.gate) and not schedule.place.independent:
+            gate.barred = (
+                "resuming would repeat what the protocol sends to the gate before schedule.each:"
+                " put that under `if not schedule.gaps:`, or within the items"
+            )
+            schedule.on_each = partial(setattr, gate, "barred", "")
 
     def _save_place(self) -> None:
         """Committed before an item begins, so that even a killed run knows what was played."""
@@ -164,12 +179,15 @@ def create_journal(path: Path, meta: dict[str, Any]) -> Journal:
 
 
 def new_path(name: str) -> Path:
-    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    # With milliseconds, since runs that a script starts together choose before any has a file.
+    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
     paths = (Path("runs") / f"{stem}{f'-{n}' if n > 1 else ''}.h5" for n in count(1))
     return next(path for path in paths if not path.exists() and not journal_folder(path).exists())
 
 
 def check_unused(path: Path) -> None:
+    if path.suffix.lower() in (".journal", ".png"):
+        raise InputError(f"{path}: that ending is for what lies beside a run; use .h5")
     if path.exists() or path.is_symlink():
         raise InputError(f"{path} exists, and is never overwritten: choose another --out")
     if journal_folder(path).exists():

@@ -26,6 +26,7 @@ class RunSchedule:
         self.expected_s: float | None = None
         self.save: Callable[[], None] = lambda: None
         self.pause_if_asked: Callable[[], bool] = lambda: False
+        self.on_each: Callable[[], None] = lambda: None
         self._clock = clock
         self._called = False
         clock.at_wait = self._at_wait
@@ -53,12 +54,14 @@ class RunSchedule:
         if self.place.begun and self.place.count != count:
             raise InputError(f"the run had {self.place.count} items, and would now have {count}")
         self._called = True
+        self.on_each()
         self.place.count, self.place.independent = count, independent
         return self._items()
 
     def _items(self) -> Iterator[int]:
         place = self.place
         for index in range(place.begun, place.count):
+            self._clock.checkpoint()
             if self.pause_if_asked() and index not in place.gaps:
                 place.gaps.append(index)
             place.begun = index + 1

@@ -10,7 +10,7 @@ from pathlib import Path
 from labrc.arrays import Array
 from labrc.bench.clock import VirtualClock
 from labrc.bench.setup import Setup
-from labrc.errors import Aborted, InputError
+from labrc.errors import Aborted, InputError, TripError
 from labrc.running.bench import Bench
 from labrc.running.control import Control, Release, Slot, checked_speed, create_control
 from labrc.running.guardian import Orders, starting_guardian
@@ -33,6 +33,8 @@ class Session:
         self._cause: BaseException = Aborted("aborted on request")
         self._driver_thread: int | None = None
         self._beats = bench.setup.rig.kind == "hardware"
+        self._told = False
+        """Whether the protocol has had the cause raised at it."""
 
     def stop(self, cause: BaseException) -> None:
         """Have the next wait raise `cause`. Any thread may call this."""
@@ -40,12 +42,30 @@ class Session:
             self._cause = cause
             self.slots[_ABORT] = 1
 
+    def on_trip(self, trip: TripError) -> None:
+        self.stop(trip)
+        self._told = True
+
     def check(self) -> None:
         """What every wait does: beat for the guardian, and stop if that was asked for."""
         if self._beats:
             self.slots[_HEARTBEAT] += 1
         if self.slots[_ABORT] and self._driver_thread is not None:
+            self._told = True
             raise self._cause
+
+    def checkpoint(self) -> None:
+        """What comes first whenever a protocol calls a device or the clock."""
+        if (driver := self._driver_thread) is None:
+            raise Aborted("the run is over")
+        if not self._told:
+            self.check()
+            return
+        # It caught the stop and went on. With no more beats, the guardian will end it if need be.
+        if not self.outputs and driver == threading.get_ident():
+            self.make_safe()
+            self._driver_thread = driver
+        raise self._cause
 
     @contextmanager
     def driving(self) -> Iterator[None]:
@@ -54,6 +74,7 @@ class Session:
         try:
             self.check()
             yield
+            self.check()
         finally:
             self._driver_thread = None
 
@@ -62,7 +83,7 @@ class Session:
         self.stop(Aborted(f"aborted by {reason}"))
         # Raising here and now also stops a protocol that is blocked outside the clock.
         if first and self._driver_thread == threading.get_ident():
-            self._driver_thread = None
+            self._told = True
             raise self._cause
 
     def make_safe(self) -> None:
@@ -103,6 +124,7 @@ def open_session(
         session = Session(bench, control, slots)
         slots[Slot.SPEED] = bench.rig_clock.speed
         bench.rig_clock.on_wait = session.check
+        bench.clock.checkpoint, bench.on_trip = session.checkpoint, session.on_trip
         bench.on_touch = lambda: slots.__setitem__(Slot.TOUCHED, 1)
         stack.enter_context(catching_signals(session.on_signal))
         # This comes after the links and locks are let go, since the guardian may need them.

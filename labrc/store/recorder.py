@@ -105,7 +105,7 @@ class JournalRecorder:
             else:
                 raise InputError(f"column '{name}' of stream '{stream}' holds real numbers only")
         if self._clock.paused_s:
-            table[:, 0] += self._clock.paused_s
+            table[:, 0] = self._clock.with_pauses(table[:, 0])
         return tail, table.tobytes()
 
     def _open(self, stream: str, arrays: Mapping[str, Array], frame: Array | None) -> _Stream:

@@ -36,7 +36,7 @@ class Run:
     """Holds no file open. While the run is live, each access gives its latest state."""
 
     def __init__(self, path: str | Path) -> None:
-        path = Path(path)
+        path = Path(path).expanduser()
         self.file = path.with_suffix("") if path.suffix == ".journal" else path
         self._final_meta: dict[str, Any] | None = None
         if not self.finished and not journal_folder(self.file).is_dir() and not self.finished:

@@ -52,7 +52,7 @@ def forecast_sweep(request: Request, report: Report) -> Forecast:
 def run_sweep(request: Request, options: SweepOptions) -> Outcome:
     """Raises, and leaves no file, if the sweep is refused."""
     plan = make_plan(request, options.report)
-    path = options.out or new_path(f"{plan.draft.name}-sweep")
+    path = (options.out or new_path(f"{plan.draft.name}-sweep")).expanduser()
     meta = describe_run(plan.first, {}, options.operator, options.notes)
     return _execute(plan, path, meta, options, None)
 

@@ -99,7 +99,7 @@ def _read(data: Sequence[Data]) -> list[Source]:
 
 
 def _open(path: Path) -> Source:
-    is_run = path.suffix.lower() in (*RUN_SUFFIXES, ".journal")
+    is_run = path.suffix.lower() in RUN_SUFFIXES
     return Run(path) if is_run or journal_folder(path).is_dir() else read_table(path)
 
 

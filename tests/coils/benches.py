@@ -1,8 +1,9 @@
 """Emulated benches with their drivers connected, and runs that meet a fault."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,9 @@ from labrc.bench.setup import mount
 from labrc.errors import RunError
 from labrc.testing.probe import GatedProbe
 from labrc_instruments.emulation.rig import emulated_rig
+from labrc_instruments.emulation.serve import serve
+
+RIG = Path("rig.toml")
 
 
 class Connected:
@@ -101,3 +105,19 @@ def logged(run, text):
 
 def all_off(outputs):
     return all(not output.on and abs(output.level) < 0.01 for output in outputs.values())
+
+
+def edit(old, new):
+    RIG.write_text(RIG.read_text().replace(old, new))
+
+
+def be_patient():
+    """A busy computer can make any reply late."""
+    edit('visa_library = "@py"', 'visa_library = "@py"\ntimeout_s = 10')
+
+
+@contextmanager
+def served(sample=None):
+    with serve(RIG, sample) as bench:
+        be_patient()
+        yield bench

@@ -6,13 +6,12 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import labrc
-from coils.benches import all_off
+from coils.benches import RIG, all_off, be_patient, edit, served
 from labrc.bench.setup import mount
 from labrc.errors import InputError, InstrumentError
 from labrc.report.text import origin_of
@@ -20,28 +19,11 @@ from labrc.running.rescue import check_rig, make_rig_safe
 from labrc.running.session import open_session
 from labrc_instruments.emulation.serve import serve
 
-RIG = Path("rig.toml")
 LABRC = [sys.executable, "-m", "labrc"]
 
 
 def command(line):
     return subprocess.run([*LABRC, *line.split()], capture_output=True, text=True, timeout=300)
-
-
-def edit(old, new):
-    RIG.write_text(RIG.read_text().replace(old, new))
-
-
-def be_patient():
-    """A busy computer can make any reply late."""
-    edit('visa_library = "@py"', 'visa_library = "@py"\ntimeout_s = 10')
-
-
-@contextmanager
-def served(sample=None):
-    with serve(RIG, sample) as bench:
-        be_patient()
-        yield bench
 
 
 def tell(bench, name, *lines):

@@ -1,12 +1,18 @@
 """However a run ends or stands still, the outputs are where they should be."""
 
+import signal
 import threading
+import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 import labrc
+from coils.benches import RIG, served
 from core.helpers import until
 from labrc.bench.sample import Sample
+from labrc.errors import Aborted
 from labrc.running.shutdown import OFF, make_safe
 from labrc_sims.devices import SimulatedGate
 
@@ -156,3 +162,108 @@ def test_resume_keeps_a_sample_that_has_no_file_and_refuses_another(tmp_path):
     assert labrc.resume("own.h5", figure=False).meta["rig"]["limits"]["gate_v"] == 1.5
     with pytest.raises(labrc.InputError, match="of sample 'first', and not 'second'"):
         labrc.resume("filed.h5")
+
+
+@pytest.mark.parametrize("signalled", [False, True])
+def test_a_protocol_that_swallows_its_stop_is_made_safe_all_the_same(signalled, monkeypatch):
+    events = []
+    monkeypatch.setattr(SimulatedGate, "set_voltage", lambda _, volts: events.append(volts))
+    monkeypatch.setattr(SimulatedGate, "switch_on", lambda _: None)
+    monkeypatch.setattr(SimulatedGate, "make_safe", lambda _: events.append("safe"))
+
+    def stubborn(p: Nothing, gate, clock):
+        gate.set_voltage(5)
+        with suppress(BaseException):
+            signal.raise_signal(signal.SIGINT) if signalled else labrc.control_of("run.h5").abort()
+            clock.sleep(1)
+        for _ in range(3):
+            with suppress(BaseException):
+                gate.set_voltage(6)
+        events.append("returned")
+
+    with pytest.raises(KeyboardInterrupt):
+        labrc.run(stubborn, out="run.h5", figure=False)
+    assert events[:3] == [5, "safe", "returned"]
+
+
+def test_a_trip_cannot_be_caught():
+    def stubborn(p: Nothing, gate, clock, recorder):
+        for _ in range(50):
+            with suppress(Exception):
+                gate.set_voltage(5)
+                recorder.add("rows", current_a=gate.read_current().current_a)
+
+    leaky = Sample(name="leaky", limits={"gate_current_a": 1e-10})
+    with pytest.raises(labrc.RunError, match="compliance") as caught:
+        labrc.run(stubborn, rig="emulated", sample=leaky, figure=False)
+    assert caught.value.run.rows == {"rows": 4}
+
+
+def test_a_device_that_outlives_its_run_is_refused():
+    kept = []
+
+    def keeping(p: Nothing, gate):
+        kept.append(gate)
+
+    labrc.run(keeping, figure=False)
+    with pytest.raises(Aborted, match="the run is over"):
+        kept[0].set_voltage(1)
+
+
+def test_a_pause_shifts_only_the_times_after_it():
+    def batch(p: Nothing, clock, recorder):
+        control, times_s = labrc.control_of("run.h5"), [clock.now()]
+        clock.sleep(1)
+        control.pause("hold")
+        threading.Thread(
+            target=lambda: (until(lambda: control.status().paused), control.resume())
+        ).start()
+        clock.sleep(1)
+        recorder.extend("rows", time_s=[*times_s, clock.now()])
+
+    run = labrc.run(batch, out="run.h5", figure=False)
+    assert run["rows"]["time_s"] == pytest.approx([0, 2 + run["pauses"]["length_s"][0]])
+
+
+TIMED = """
+import labrc
+from pathlib import Path
+
+def timed(p: labrc.Parameters, gate, clock, recorder, schedule):
+    if {conditioning}:
+        gate.set_voltage(-8)
+    for item in schedule.each(4):
+        clock.wait_until(0.5 * item)
+        gate.set_voltage(1)
+        recorder.add("pulses", item=item)
+        if item == 1 and labrc.control_of("run.h5"):  # not in the dry run
+            raise RuntimeError("a fault")
+"""
+
+
+def failed_in_its_second_pulse(conditioning, **options):
+    Path("timed.py").write_text(TIMED.format(conditioning=conditioning))
+    with pytest.raises(labrc.RunError):
+        labrc.run("timed.py", out="run.h5", figure=False, **options)
+
+
+def test_resumed_pulses_keep_their_spacing_on_a_bench():
+    with served():
+        failed_in_its_second_pulse(False, rig=RIG)
+        time.sleep(1)
+        whole = labrc.resume("run.h5", figure=False)
+    gap_s = whole["pauses"]["length_s"][0]
+    assert gap_s > 1
+    assert (whole["pulses"]["time_s"][2:] - gap_s >= [1.0, 1.5]).all()
+
+
+def test_a_conditioning_pulse_is_not_played_again():
+    failed_in_its_second_pulse(True)
+    with pytest.raises(labrc.InputError, match=r"before schedule\.each"):
+        labrc.resume("run.h5")
+    Path("timed.py").write_text(TIMED.format(conditioning="not schedule.gaps"))
+    whole = labrc.resume("run.h5", out="other/whole.h5", figure=False)
+    assert whole.meta["peaks"] == {"gate_v": 1}
+    assert "if True:" in whole.meta["earlier_recipes"][0]["source"]
+    with pytest.raises(labrc.InputError, match="already resumed"):
+        labrc.resume("run.h5")

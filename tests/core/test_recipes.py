@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 import labrc
 from core.helpers import EXAMPLES
+from labrc.recipes import units
 from labrc.recipes.recipe import load_recipe
 from labrc.recipes.toml_files import parse_settings
 from labrc.recipes.units import label_of, magnitude
@@ -147,3 +149,27 @@ def test_an_adaptive_protocol_is_an_estimate_and_stops_at_its_longest():
 def test_installed_names_take_any_letter_case():
     meta = labrc.run("LOOP", rig="Sim", sample="Magneto-Ionic", figure=False).meta
     assert (meta["recipe"]["protocol"], meta["sample"]["name"]) == ("loop", "magneto-ionic")
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [("slope_mt_per_k", "mT/K"), ("r_per_v", "1/V"), ("current_nA", "nA"), ("per_digit", "")],
+)
+def test_a_name_gives_its_unit(name, unit):
+    assert units.unit_of(name) == unit
+
+
+def test_a_dry_run_cannot_change_what_is_played_or_where_it_is_saved(tmp_path):
+    class Levels(labrc.Parameters):
+        levels_v: list[float] = [1, 2]  # noqa: RUF012
+
+    def meddling(p: Levels, recorder):
+        p.levels_v.reverse()
+        recorder.extend("rows", gate_v=p.levels_v)
+
+    def wandering(p: Levels):
+        os.chdir("runs")
+
+    run = labrc.run(meddling, rig="emulated", figure=False)
+    assert (list(run["rows"]["gate_v"]), run.parameters["levels_v"]) == ([2, 1], [1, 2])
+    assert labrc.run(wandering, out="here.h5", figure=False).file == tmp_path / "here.h5"

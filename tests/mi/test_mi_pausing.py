@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import labrc
-from labrc.errors import InputError
+from labrc.errors import Aborted, InputError
 from labrc_protocols.mi import gate, meter, pulse_train
+from labrc_sims.devices import SimulatedGate
 from mi.mi_helpers import abort, once_at, pause
 
 TRAIN = {"pulses": 16, "nodes": 6}
@@ -87,3 +88,17 @@ def test_a_migration_cannot_be_resumed(run, monkeypatch, tmp_path):
     once_at(monkeypatch, gate, 200, abort)
     with pytest.raises(InputError, match="first frame"):
         labrc.resume(aborted(run, tmp_path, "mi-migration", {}).file)
+
+
+def test_a_stopped_burst_records_the_pulses_that_were_due(run, monkeypatch, tmp_path):
+    def play_some(device, pulses):
+        device._clock.sleep(2.5 * pulses.period_s)
+        raise Aborted("aborted")
+
+    monkeypatch.setattr(SimulatedGate, "play_pulses", play_some)
+    settings = {"levels_v": [1, 2, 3, 4, 5], "period_s": 0.08, "width_s": 0.04}
+    stopped = aborted(run, tmp_path, "pulse-train", settings)
+    assert stopped["gate"]["gate_v"].tolist() == [1, 0, 2, 0, 3, 0]
+    assert np.isnan(stopped["gate"]["current_a"]).all()
+    results = labrc.resume(stopped.file, figure=False).results
+    assert (results["pulses"], results["pulses_cut_or_skipped"]) == (0, 5)

@@ -39,7 +39,6 @@ from labrc_gui.viewer.sweep import SweepView
 
 Document = Feed | LoopFiles
 
-RUN_SUFFIXES = (".h5", ".hdf5", ".nxs", ".journal")
 _MOST_OPEN = 16
 
 

@@ -52,13 +52,13 @@ def each_start(
 ) -> Iterator[tuple[int, float]]:
     """Each item that is still to be played, and its start. It waits for the last one to end.
 
-    All starts count from the first, so lateness never adds up, even in a resumed run.
+    Starts count from the first, or from the last gap, so lateness never adds up.
     """
     offsets_s = [0.0, *accumulate(durations_s)]
     schedule.expect(offsets_s[-1])
     origin_s = None
     for item in schedule.each(len(durations_s)):
-        if origin_s is None:
+        if origin_s is None or item in schedule.gaps:
             origin_s = clock.now() - offsets_s[item]
         yield item, origin_s + offsets_s[item]
         clock.wait_until(origin_s + offsets_s[item + 1])

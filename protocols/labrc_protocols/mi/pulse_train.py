@@ -1,7 +1,7 @@
 """Play a gate waveform, a list of pulses or a CSV of your own, with or without loops."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from labrc.arrays import Array, Floats
 from labrc.bench.capabilities import (
     Camera,
+    GateReadings,
     Pulses,
     Readout,
     SweptField,
@@ -43,8 +44,8 @@ _STEPS_PER_CURVE = (100, 40, 20)
 _MOST_STEPS = 20_000_000
 # The computer is not trusted with a pulse or a gap shorter than this.
 _SHORTEST_HOSTED_S = 0.1
-# Short pulses are played in blocks of about this length, between which a run can pause.
-_BLOCK_S = 10.0
+# A longer list than this is played in blocks of about 10 s, between which a run can pause.
+_MOST_SINGLE_PULSES, _BLOCK_S = 1000, 10.0
 _BURST_PULSES = 10_000
 # Allowed for sending pulses to the instrument and fetching its readings.
 _HANDOVER_S = 1.0
@@ -124,6 +125,7 @@ def pulse_train(
         )
         _check_blocks(p, blocks, meter, gate_s)
         _play_blocks(p, blocks, meter, timeline, clock, recorder, schedule)
+        firsts: Sequence[int] = [block.first_pulse for block in blocks]
     elif p.width_s is not None and np.allclose(periods_s, periods_s[0]):
         if p.width_s < devices["gate"].shortest_s < math.inf:
             least_s = devices["gate"].shortest_s
@@ -131,14 +133,16 @@ def pulse_train(
                 f"width_s = {p.width_s:g}: this gate's pulses last {least_s:g} s or more"
             )
         pulses = Pulses(levels_v, p.width_s, float(periods_s[0]))
-        _play_timed(p, pulses, meter, gate, clock, recorder, schedule)
+        firsts = _play_timed(p, pulses, meter, gate, clock, recorder, schedule)
     else:
         raise InputError("pulses that the instrument times need one period: even out the file's")
     release_gate(timeline, recorder, clock)
 
     rows = recorder.read("gate")
+    unsure = int(np.diff([*firsts, len(periods_s)])[schedule.cut_short].sum())
     return {
-        "pulses": len(periods_s),
+        "pulses": len(periods_s) - unsure,
+        **({"pulses_cut_or_skipped": unsure} if unsure else {}),
         "peak_current_a": np.fmax.reduce(np.abs(rows["current_a"])),
         "compliance_readings": int(np.sum(rows["compliance"])),
         **(coercivity_span(recorder) | loop_counts(recorder) if meter else {}),
@@ -178,7 +182,8 @@ def _shape_blocks(p: PulseTrain, gate_s: float) -> list[_Block]:
 
 def _level_blocks(p: PulseTrain, levels_v: Floats, periods_s: Floats) -> list[_Block]:
     starts_s = np.r_[0.0, periods_s.cumsum()]
-    least_s = (p.loop_interval_s or _BLOCK_S) * (1 - 1e-9)
+    block_s = _BLOCK_S if len(levels_v) > _MOST_SINGLE_PULSES else 0.0
+    least_s = (p.loop_interval_s or block_s) * (1 - 1e-9)
     blocks, first = [], 0
     while first < len(levels_v):
         end = max(first + 1, int(starts_s.searchsorted(starts_s[first] + least_s)))
@@ -236,8 +241,11 @@ def _play_timed(
     clock: Clock,
     recorder: Recorder,
     schedule: Schedule,
-) -> None:
-    """Fast pulses go to the instrument in bursts. Slower ones go singly, with loops between."""
+) -> Sequence[int]:
+    """Fast pulses go to the instrument in bursts. Slower ones go singly, with loops between.
+
+    Returns the first pulse of each.
+    """
     width_s, period_s, count = train.width_s, train.period_s, len(train.levels_v)
     single_s = width_s + min(width_s, (period_s - width_s) / 2)
     if meter:
@@ -246,25 +254,42 @@ def _play_timed(
         size, played_s, handover_s = 1, single_s, 0.0
     else:
         size, played_s, handover_s = _BURST_PULSES, period_s, _HANDOVER_S
-    bursts = [train.levels_v[first : first + size] for first in range(0, count, size)]
+    firsts = range(0, count, size)
+    bursts = [train.levels_v[first : first + size] for first in firsts]
     durations_s = [period_s * len(burst) + handover_s for burst in bursts]
     between_loops = max(1, round((p.loop_interval_s or 0) / period_s))
     for number, start_s in each_start(schedule, clock, durations_s):
         clock.wait_until(start_s)
         levels_v = bursts[number]
         rises_s = clock.now() + period_s * np.arange(len(levels_v))
-        current_a, compliance, overflow = gate.play_pulses(Pulses(levels_v, width_s, played_s))
-        # Each fall gets a row too, so that a row's level always holds until the next row.
-        recorder.extend(
-            "gate",
-            time_s=_alternating(rises_s, rises_s + width_s),
-            gate_v=_alternating(levels_v, 0.0),
-            current_a=_alternating(current_a, np.nan),
-            compliance=_alternating(compliance, False),
-            overflow=_alternating(overflow, False),
-        )
+        # The readings come only at the end, so this row is all that a killed run knows of it.
+        recorder.add("bursts", first_pulse=firsts[number], pulses=len(levels_v))
+        try:
+            readings = gate.play_pulses(Pulses(levels_v, width_s, played_s))
+        except BaseException:
+            # The sample has had the pulses that were due, though their readings are lost.
+            due = rises_s < clock.now()
+            unread = GateReadings(np.full(due.sum(), np.nan), *np.zeros((2, due.sum()), bool))
+            _record_timed(recorder, rises_s[due], width_s, levels_v[due], unread)
+            raise
+        _record_timed(recorder, rises_s, width_s, levels_v, readings)
         if meter and number % between_loops == 0:
             meter.measure(0.0, pulse=number)
+    return firsts
+
+
+def _record_timed(
+    recorder: Recorder, rises_s: Floats, width_s: float, levels_v: Floats, readings: GateReadings
+) -> None:
+    """Each fall gets a row too, so that a row's level always holds until the next row."""
+    recorder.extend(
+        "gate",
+        time_s=_alternating(rises_s, rises_s + width_s),
+        gate_v=_alternating(levels_v, 0.0),
+        current_a=_alternating(readings.current_a, np.nan),
+        compliance=_alternating(readings.compliance, False),
+        overflow=_alternating(readings.overflow, False),
+    )
 
 
 def _alternating(first: Array, second: Array | float) -> Array:
