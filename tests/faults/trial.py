@@ -28,8 +28,10 @@ STATUS_AFTER = {
     "full disk": "failed",
 }
 _INSTRUMENT_OF = {"gate": "meter", "readout": "meter", "field": "supply", "rotating_field": "daq"}
+# The campaign itself may be under nohup, which its runs must not inherit.
 _IN_TERMINAL = (
-    "import os, sys; os.login_tty(int(sys.argv[1]));"
+    "import os, signal, sys; os.login_tty(int(sys.argv[1]));"
+    " signal.signal(signal.SIGHUP, signal.SIG_DFL);"
     " os.execv(sys.executable, [sys.executable, *sys.argv[2:]])"
 )
 _PATIENCE_S = 120.0
