@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import accumulate, dropwhile, groupby, pairwise
+from itertools import accumulate, dropwhile, groupby, pairwise, takewhile
 
 from labrc.errors import InputError
 
@@ -103,6 +103,8 @@ def find_grid(text: str) -> Grid:
     header, units = _header(lines[: indices[0]], layout)
     if legend := _legend(lines[: indices[0]], layout.width):
         header, units = header or legend, units or [_last_unit(entry) for entry in legend]
+    if not header:
+        header, indices = _numbered_header(lines, indices, layout)
 
     separator = layout.separator
     if separator == "," and all(re.fullmatch(r"[-+]?0+(,0+)?", shapes[i].strip()) for i in indices):
@@ -296,6 +298,22 @@ def _header(above: Sequence[str], layout: _Layout) -> tuple[list[str], list[str]
         if candidates and not any(map(NUMBER.fullmatch, candidates[0][1:2])):
             return candidates[0], []
     return [], []
+
+
+def _numbered_header(
+    lines: Sequence[str], indices: list[int], layout: _Layout
+) -> tuple[list[str], list[int]]:
+    """A header such as "label,0,1,2", which looks like a row, and the rows that are left."""
+    for index in range(max(0, indices[0] - 1), min(indices[0] + 1, indices[-1])):
+        cells = _split(lines[index], layout.separator)
+        names = list(takewhile(lambda cell: not cell.isdecimal(), cells))
+        numbers, rows = cells[len(names) :], [row for row in indices if row > index]
+        counting = ([*map(str, range(n, n + len(numbers)))] for n in (0, 1))
+        if any(names) and len(numbers) > 2 and len(cells) == layout.width and numbers in counting:
+            below = (_split(lines[row], layout.separator)[: len(names)] for row in rows[:1000])
+            if names not in below:
+                return cells, rows
+    return [], indices
 
 
 def _told_apart(names: list[str], above: Sequence[str]) -> list[str]:

@@ -133,7 +133,7 @@ def _listed_frames(folder: Path, names: list[str]) -> Callable[[int], Array]:
 
 def _numbered_frames(table: Table, images: list[Path]) -> Callable[[int], Array]:
     """The largest family of images that differ only in a number, or the pages of a lone TIFF."""
-    family = {image: re.sub(r"\d+", "", image.name) for image in images}
+    family = {image: _without_numbers(image.name) for image in images}
     largest = [name for name, _ in Counter(family.values()).most_common(1)]
     paths = [image for image in images if family[image] in largest]
     if len(paths) == len(table):
@@ -145,6 +145,12 @@ def _numbered_frames(table: Table, images: list[Path]) -> Callable[[int], Array]
         f"{table.path} has {len(table)} fields for {len(paths)} images. "
         "Add a column that names the image of each field."
     )
+
+
+def _without_numbers(name: str) -> str:
+    """What follows a frame's number may be its field, of either sign."""
+    before, *after = re.split(r"\d+", name, maxsplit=1)
+    return before + re.sub(r"[-+.\d]", "", "".join(after))
 
 
 def _check_pixels(path: Path, height: int, width: int) -> None:

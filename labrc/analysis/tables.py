@@ -100,13 +100,15 @@ class Table:
     path: Path
     columns: tuple[Column, ...]
     has_header: bool
+    numbers_its_rows: bool
 
     def __len__(self) -> int:
         return len(self.columns[0].cells)
 
     @property
     def numeric(self) -> list[Column]:
-        return [column for column in self.columns if column.is_numeric]
+        """The columns of numbers, less the unnamed row numbers that pandas and R write first."""
+        return [column for column in self.columns[self.numbers_its_rows :] if column.is_numeric]
 
     def find(self, *names: str) -> Column | None:
         """The column with the first of these labels or names that exists, in any letter case."""
@@ -173,7 +175,10 @@ def read_table(path: str | Path) -> Table:
                 grid.has_decimal_commas,
             )
         )
-    return Table(path, tuple(columns), bool(grid.header))
+    unnamed = grid.header[:1] in ([""], ["Unnamed: 0"])
+    first = columns[0].text if unnamed else []
+    numbered = unnamed and all(map(str.isdecimal, first)) and len(set(first)) == len(first)
+    return Table(path, tuple(columns), bool(grid.header), numbered)
 
 
 def _read_text(path: Path) -> str:

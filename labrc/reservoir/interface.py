@@ -23,6 +23,8 @@ class Inputs:
     """The only values that the scaling may see. None of them is ever tested on."""
     alike: bool = False
     """The dimensions share one scale, as pixels do. Otherwise each is standardised."""
+    names: tuple[str, ...] = ()
+    """The columns that they came from, if they were read from a table."""
 
 
 @dataclass(frozen=True)

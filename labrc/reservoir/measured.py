@@ -145,7 +145,7 @@ def _row_for_each_loop(
 def _row_for_each_pulse(table: Table, label: Column | None) -> tuple[dict[str, Array], list[str]]:
     pulse = table.find(*_PULSE_NAMES)
     stems = {
-        id(column): re.sub(r"\d+", "", column.name).casefold()
+        id(column): re.sub(r"[\d.,]+", "", column.name).casefold()
         for column in table.numeric
         if column is not label and column is not pulse
     }
@@ -161,7 +161,11 @@ def _row_for_each_pulse(table: Table, label: Column | None) -> tuple[dict[str, A
         )
     nodes = [column for column in table.numeric if stems.get(id(column)) == stem]
     # A table that was sorted by its headings has Hc10 before Hc2.
-    nodes.sort(key=lambda column: [(len(n), n) for n in re.findall(r"0*(\d+)", column.name)])
+    nodes.sort(
+        key=lambda column: [
+            *map(float, re.findall(r"\d+(?:\.\d+)?", column.name.replace(",", ".")))
+        ]
+    )
     grid = np.transpose([in_unit(column, "mT") for column in nodes])
     labels = _labels(label, np.arange(len(table)))
     columns = _from_grid(grid, None if pulse is None else _counts(pulse))

@@ -99,6 +99,8 @@ class Trained(Parameters):
             results = {key: self._score(predicted, answers), f"control_{key}": control}
             if self.classes:
                 results["chance"] = np.unique_counts(answers).counts.max() / len(answers)
+            if Path(_name(source)).resolve() == Path(self.source).resolve():
+                results["note"] = "The readout was fitted to these very data: this is no test."
         results |= {"count": len(predicted), "numbers": examples.numbers, "predicted": predicted}
         return dict(plain(results | {"origin": origin}))
 

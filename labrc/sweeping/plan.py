@@ -1,5 +1,7 @@
 """From a request to its cells, every one of them checked before any is played."""
 
+import hashlib
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
@@ -20,6 +22,8 @@ from labrc.sweeping.screening import METRICS_RECIPE, Screening, shared_settings
 
 Report = Callable[[float, float, str], None]
 """Takes the fraction done, the seconds left (either may be NaN), and a few words."""
+
+_OURS = re.compile(r"\.(h5|png)$|\.journal")
 
 
 @dataclass(frozen=True)
@@ -67,9 +71,19 @@ class Plan:
                 "goal": request.goal,
                 "skip_refused": request.skip_refused,
                 "folder": request.folder,
+                "data": self.data_digest(),
             }
         )
         return record
+
+    def data_digest(self) -> str:
+        """Of the names and sizes of the files that the parameter `data` names."""
+        values = (getattr(cell.job.recipe.parameters, "data", None) for cell in self.cells)
+        named = sorted({value for value in values if isinstance(value, Path)})
+        # A run or a figure that is saved among the data is no change to them.
+        within = [f for path in named for f in sorted(path.rglob("*")) if not _OURS.search(str(f))]
+        read = [file for file in named + within if file.is_file()]
+        return hashlib.sha256(str([(f.name, f.stat().st_size) for f in read]).encode()).hexdigest()
 
 
 def recorded_request(meta: Mapping[str, Any], rig: str | Path | None) -> Request:

@@ -194,3 +194,11 @@ def test_bad_options_are_refused(images, tmp_path, command, options, message):
     status, text, messages = command("kerr", folder, *options)
     assert (status, text) == (2, "")
     assert message in messages
+
+
+def test_frames_may_carry_their_signed_field_in_their_names(tmp_path, images):
+    wanted = analyse_stack(read_stack(save_folder(tmp_path, images, listed=False)))
+    for index, field in enumerate(FIELD):
+        (tmp_path / f"image{index:04d}.png").rename(tmp_path / f"img_{index}_{field:.1f}mT.png")
+    found = analyse_stack(read_stack(tmp_path))
+    np.testing.assert_array_equal(found.coercivity_map, wanted.coercivity_map)

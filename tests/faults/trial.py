@@ -56,7 +56,8 @@ def run_trial(fault, sample, seed, folder, small_disk=None):
     witness = np.memmap(folder / "witness", "d", "w+", shape=drive.SLOTS)
     with ExitStack() as stack:
         served = stack.enter_context(serve(rig, sample, seed))
-        rig.write_text(f"{rig.read_text()}\n[guardian]\nhang_s = {HANG_S}\nkeep_trying_s = 60\n")
+        hang = f"hang_s = {HANG_S}" if fault == "hung runner" else ""
+        rig.write_text(f"{rig.read_text()}\n[guardian]\nkeep_trying_s = 60\n{hang}\n")
         runner, terminal = _start(folder, rig, out)
         stack.callback(runner.wait)
         stack.callback(runner.kill)

@@ -63,6 +63,7 @@ def test_a_blur_stays_within_its_column():
     [
         ({"images": b""}, "not an IDX"),
         ({"images": idx(IMAGES)[:-9]}, "cut short"),
+        ({"images": idx(IMAGES, (12, 5, 6))}, "more bytes"),
         ({"images": idx(IMAGES, (2**32 - 1, 28, 28))}, "are allowed"),
         ({"labels": idx(LABELS[:5])}, "5 labels"),
     ],
@@ -176,3 +177,48 @@ def test_bad_tables_are_refused_with_their_cause(tmp_path, text, cause):
     (tmp_path / "bad.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read(tmp_path / "bad.csv")
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ([f"{speaker}_{digit}_0.wav" for speaker in (1, 2) for digit in range(10)], "digit_in=2"),
+        ([f"{digit}_ann_{take}.wav" for digit in (9, 10) for take in (0, 1)], "10_ann_0.wav"),
+    ],
+)
+def test_a_speaker_or_a_take_is_not_taken_for_the_digit(tmp_path, names, cause):
+    with pytest.raises(InputError, match=cause):
+        read_spoken_digits(write_wavs(tmp_path, names))
+
+
+def test_a_few_digits_may_have_many_takes(tmp_path):
+    names = [f"{digit}_{take}.wav" for digit in (3, 4) for take in range(10)]
+    assert set(read_spoken_digits(write_wavs(tmp_path, names))[1]) == {"3", "4"}
+
+
+@pytest.mark.parametrize("hiss", [1e-3, 1e-2])
+def test_hiss_around_a_word_is_cut(tmp_path, hiss):
+    padded = np.pad(vowel(150), 6000)
+    noise = np.random.default_rng(1).normal(0, hiss, len(padded))
+    soundfile.write(tmp_path / "1.wav", padded + noise, 8000)
+    (bare, noisy), _ = read_spoken_digits(write_wavs(tmp_path, ["0.wav"]))
+    assert len(noisy) == pytest.approx(len(bare), abs=4)
+
+
+def test_a_wav_that_is_cut_short_is_refused(tmp_path):
+    path = write_wavs(tmp_path, ["0.wav"]) / "0.wav"
+    path.write_bytes(path.read_bytes()[:3000])
+    with pytest.raises(InputError, match="cut short"):
+        read_spoken_digits(tmp_path)
+
+
+def test_bookkeeping_is_never_an_input(tmp_path):
+    def inputs(heading):
+        rng = np.random.default_rng(0)
+        rows = [f"{n},{n // 4},{n % 4},{n / 10},{n // 24},{rng.normal()}" for n in range(48)]
+        (tmp_path / "t.csv").write_text("\n".join([heading, *rows]))
+        return read_sequences(tmp_path / "t.csv", 0, rng)
+
+    assert inputs(",sample,step,time_s,label,x").names == ("x",)
+    with pytest.raises(InputError, match="'clock' only ever rises"):
+        inputs(",sample,step,clock,label,x")

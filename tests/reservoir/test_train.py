@@ -23,6 +23,12 @@ def write_pulses(path, layout="loops", seed=0):
         "oersted": [["Shape", "Hc (Oe)"], *([SHAPES[n], 10 * mt] for _, _, n, _, mt in loops)],
         "unlabelled": [["pulse", "Hc"], *([pulse, mt] for pulse, *_, mt in loops)],
         "pulses": [["label", *(f"Hc{n}" for n in range(24))], *np.c_[labels, grid]],
+        "numbered": [
+            ["label", *range(24)],
+            *([SHAPES[n], *r] for n, r in zip(labels, grid, strict=True)),
+        ],
+        "timed": [["label", *(f"t={1.5 * n:g}" for n in range(24))], *np.c_[labels, grid]],
+        "indexed": [["", *(SHAPES[n] for n in labels)], *([n, *r] for n, r in enumerate(grid.T))],
         "columns": [[SHAPES[label] for label in labels], *grid.T],
     }[layout]
     path.write_text("\n".join(",".join(map(str, row)) for row in rows))
@@ -39,7 +45,9 @@ def ring_run(folder, name, data, seed=0, **settings):
     return labrc.run("ring-sequences", set=settings, seed=seed, out=folder / name, figure=False)
 
 
-@pytest.mark.parametrize("layout", ["loops", "oersted", "pulses", "columns"])
+@pytest.mark.parametrize(
+    "layout", ["loops", "oersted", "pulses", "numbered", "timed", "indexed", "columns"]
+)
 def test_every_layout_of_a_table_gives_the_same_scores(tmp_path, layout):
     nodes = 24 if layout == "oersted" else None
     results = labrc.train(write_pulses(tmp_path / "hc.csv", layout), nodes=nodes).results
@@ -95,9 +103,12 @@ def test_a_stored_pulse_run_scores_as_it_did(tmp_path):
 def test_a_ring_readout_carries_over_only_through_the_same_mask(tmp_path, write):
     first = ring_run(tmp_path, "first.h5", write(tmp_path / "a.csv"))
     trained, new = labrc.train(first), write(tmp_path / "b.csv", seed=1)
-    assert trained.results == first.results
+    assert trained.results | {"input_columns": ["x"]} == first.results
     with pytest.raises(labrc.InputError, match="mask_from="):
         trained.apply(ring_run(tmp_path, "other.h5", new))
+    with pytest.raises(labrc.InputError, match=r"centre_mt = 6\.0.*set the same"):
+        ring_run(tmp_path, "lower.h5", new, mask_from=first.file, centre_mt=5)
+    assert "no test" in trained.apply(first)["note"]
     applied = trained.apply(ring_run(tmp_path, "same.h5", new, seed=1, mask_from=first.file))
     if write is write_shapes:
         assert applied["accuracy"] > 0.9 > 0.75 > applied["control_accuracy"]

@@ -99,3 +99,17 @@ def test_a_failed_cell_is_tried_again_unless_the_protocol_has_changed():
     shutil.copy(FILE, script)
     assert labrc.resume("s.h5", figure=False).map("accuracy") == pytest.approx(WHOLE)
     assert [len(players(y)) for y in range(4)] == [2, 1, 1, 1]
+
+
+def test_a_sweep_does_not_go_on_with_other_data():
+    source = (
+        Path(FILE).read_text().replace("    y: int = 0", "    y: int = 0\n    data: labrc.UserPath")
+    )
+    Path("mine.py").write_text(source)
+    Path("data").mkdir()
+    settings = marks("fail-0") | {"data": "data"}
+    with pytest.raises(labrc.RunError):
+        labrc.sweep("mine.py:hill", {"y": "0:1"}, set=settings, out="s.h5", workers=1, figure=False)
+    Path("data/7_new.wav").touch()
+    with pytest.raises(labrc.InputError, match="data has changed"):
+        labrc.resume("s.h5")

@@ -119,9 +119,11 @@ def _read_idx(path: Path, kind: str, dimensions: int) -> Array:
                 raise InputError(
                     f"{path} declares {size:,} bytes; 1 to {_LARGEST_BYTES:,} are allowed."
                 )
-            body = file.read(size)
+            body = file.read(size + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
     if len(body) < size:
         raise InputError(f"{path} is cut short: it has {len(body):,} of its {size:,} bytes.")
+    if len(body) > size:
+        raise InputError(f"{path} has more bytes than the shape {shape} in its header calls for.")
     return np.frombuffer(body, np.uint8).reshape(shape)

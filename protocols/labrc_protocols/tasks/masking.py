@@ -10,6 +10,8 @@ from labrc.reservoir.multiplexing import Mask, MaskKind
 from labrc.store.run import Run
 
 MOST_NODES = 500
+_SCALING = ("mask", "centre_mt", "range_mt", "mean_mt", "std_mt", "centre_v", "range_v")
+"""What a mask from an earlier run already holds, and so cannot be changed."""
 
 
 class Masking(Parameters):
@@ -34,6 +36,15 @@ class Masking(Parameters):
                 "mask_from: {} takes {} inputs to {} nodes, not {} to {}.".format(
                     run.file, *found, *wanted
                 )
+            )
+        wanted_scaling = {key: getattr(self, key) for key in _SCALING if hasattr(self, key)}
+        if (scaling := {key: run.parameters[key] for key in wanted_scaling}) != wanted_scaling:
+            listed = ", ".join(f"{k} = {v}" for k, v in scaling.items() if v is not None)
+            raise InputError(f"mask_from: {run.file} has {listed}, so set the same here.")
+        names = run.results.get("input_columns", [])
+        if names != list(inputs.names) and sorted(names) == sorted(inputs.names):
+            raise InputError(
+                f"mask_from: {run.file} has its inputs in the order {', '.join(names)}."
             )
         return mask
 

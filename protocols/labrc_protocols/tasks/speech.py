@@ -1,5 +1,6 @@
 """A folder of spoken digits as sequences of cepstral coefficients."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -28,9 +29,11 @@ _MOST_SAMPLES = 16_000_000
 _MOST_TOTAL_S = 5000
 _DIGIT_NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 _MEL_BANDS = 23
-# A window at either end is silence if its bands are on average 39 dB below the loudest window's.
 # The first coefficient is the sum of the bands' log powers, over the root of their number.
-_SILENCE = 9.0 * _MEL_BANDS**0.5
+_PER_DB = math.log(10) / 10 * _MEL_BANDS**0.5
+_SILENCE_DB = -39.0
+# A level that holds this steadily, for longer than any pause within a word, is the background.
+_STEADY_DB, _PAUSE_WINDOWS = 2.0, 24
 
 
 def read_spoken_digits(
@@ -81,8 +84,18 @@ def _digits(paths: list[Path], digit_in: DigitPlace | None) -> list[str]:
     if len(set(fitting.get("word", ()))) > 1:
         return fitting["word"]
     varying = {place: digits for place, digits in fitting.items() if len(set(digits)) > 1}
-    if 1 in varying and all(re.match(r"\d(?!\d)", path.name) for path in paths):
+    leading = digit_in is None and all(re.match(r"\d", path.name) for path in paths)
+    # A leading figure is the digit, unless the names look like SPEAKER_DIGIT_TAKE.
+    counts = [len(set(varying.get(place, ()))) for place in (1, 2)]
+    spoken_by = counts[0] < counts[1] == 10 and re.match(r"\d\D\d\D+\d", paths[0].stem)
+    if 1 in varying and not spoken_by and all(re.match(r"\d(?!\d)", p.name) for p in paths):
         varying = {place: varying[place] for place in (1, "folder") if place in varying}
+    if leading and not {1, "folder"} & fitting.keys():
+        odd = next(path for path, found in zip(paths, readings, strict=True) if 1 not in found)
+        raise InputError(
+            f"{odd} does not start with a digit from 0 to 9. Rename it, or if the digit is another "
+            f"of each name's numbers, say which, as in --set digit_in={next(iter(fitting))}."
+        )
     if len(set(map(tuple, varying.values()))) > 1:
         raise InputError(
             f"In names such as {paths[-1]}, more than one part could be the digit. Say which, with "
@@ -118,6 +131,10 @@ def _duration_s(path: Path) -> float:
         duration_s, samples = file.frames / file.samplerate, file.frames * file.channels
         if file.samplerate < RATE_HZ / 2:
             raise InputError(f"{path} has {file.samplerate} samples a second: too few for speech.")
+        # libsndfile only notes it. A writer that streams leaves a huge length there instead.
+        sizes = re.search(r"data\s*: (\d{1,9}) \(should be (\d+)\)", file.extra_info)
+        if sizes and int(sizes[1]) > int(sizes[2]) + 8:
+            raise InputError(f"{path} is cut short: it has {sizes[2]} of its {sizes[1]} bytes.")
     if not _SHORTEST_S <= duration_s <= LONGEST_S or samples > _MOST_SAMPLES:
         raise InputError(
             f"{path} has {samples:,} samples over {duration_s:.3g} s. A spoken digit may last from "
@@ -160,5 +177,16 @@ def _cepstra(sound: Floats) -> Floats:
     mfcc.input_finished()
     rows = np.array([mfcc.get_frame(index) for index in range(mfcc.num_frames_ready)], float)
     rows[:, 0] -= rows[:, 0].max()
-    heard = np.flatnonzero(rows[:, 0] > -_SILENCE)
-    return rows[heard[0] : heard[-1] + 1]
+    return rows[_word(rows[:, 0] / _PER_DB)]
+
+
+def _word(level_db: Floats) -> slice:
+    """The stretch of windows that holds the most sound, without the silence or hiss around it."""
+    least_db, floor_db = _SILENCE_DB, np.percentile(level_db, 10)
+    steady = np.count_nonzero(np.abs(level_db - floor_db) < _STEADY_DB) > _PAUSE_WINDOWS
+    if steady and floor_db < -4 * _STEADY_DB:
+        least_db = max(least_db, floor_db + 2 * _STEADY_DB)
+    heard = np.flatnonzero(level_db > least_db)
+    stretches = np.split(heard, np.flatnonzero(np.diff(heard) > _PAUSE_WINDOWS) + 1)
+    word = max(stretches, key=lambda windows: (level_db[windows] - least_db).sum())
+    return slice(word[0], word[-1] + 1)

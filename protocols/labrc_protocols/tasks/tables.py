@@ -1,5 +1,6 @@
 """A user's own sequences, from a table."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from labrc.reservoir.interface import Inputs, Reservoir
 from labrc.reservoir.measured import LABEL_NAMES, class_name, filled_down
 from labrc.reservoir.series import FEWEST_STEPS, score_series, series_inputs
 
-_SEQUENCE_NAMES = ("sequence", "sequence id", "seq", "id", "trial", "recording", "series")
+_SEQUENCE_NAMES = ("sequence", "sequence id", "seq", "id", "trial", "recording", "series", "sample")
 _TIME_NAMES = ("step", "time", "time_s", "time step", "t", "index", "frame", "date", "timestamp")
 _MOST_DIMENSIONS = 256
 # Squares of larger numbers would overflow in training.
@@ -30,8 +31,10 @@ class OwnSequences(Classifying):
 def learn_sequences(
     reservoir: Reservoir, own: OwnSequences, rng: np.random.Generator
 ) -> dict[str, object]:
-    response = reservoir.respond(read_sequences(own.data, own.settle_steps, rng))
-    return score_classes(response, own) if "label" in response.notes else score_series(response)
+    inputs = read_sequences(own.data, own.settle_steps, rng)
+    response = reservoir.respond(inputs)
+    scores = score_classes(response, own) if "label" in response.notes else score_series(response)
+    return scores | {"input_columns": inputs.names}
 
 
 def read_sequences(path: Path, settle_steps: int, rng: np.random.Generator) -> Inputs:
@@ -41,13 +44,17 @@ def read_sequences(path: Path, settle_steps: int, rng: np.random.Generator) -> I
     label = table.find(*LABEL_NAMES) if table.has_header else table.columns[0]
     target = None if label else table.find("target")
     answer = label or target
-    others = [c for c in table.numeric if all(c is not known for known in (sequence, time, answer))]
+    no_inputs = [answer, *map(table.find, _SEQUENCE_NAMES + _TIME_NAMES)]
+    others = [c for c in table.numeric if all(c is not known for known in no_inputs)]
     if answer is None or not others:
         raise InputError(
             f"{path} needs a column 'label' or 'target', and numbers to feed in. "
             f"It has {table.listing(list(table.columns[:12]))}."
         )
     values = np.column_stack([column.values for column in others])
+    names = tuple(column.label for column in others)
+    if label:
+        _refuse_counters(others, label)
     unnamed = [str(row) if label else "" for row in range(len(table))]
     groups = _rows_by_name(filled_down(sequence) if sequence else unnamed)
     if label and len(groups) == len(table):
@@ -56,7 +63,7 @@ def read_sequences(path: Path, settle_steps: int, rng: np.random.Generator) -> I
         ended[:, 0] = False
         _refuse_gaps(others, ~(np.abs(values) < _LARGEST) & ~ended)
         rows = [row[~end, None] for row, end in zip(values, ended, strict=True)]
-        return labelled_inputs(rows, _labels(label, groups), rng)
+        return replace(labelled_inputs(rows, _labels(label, groups), rng), names=names)
 
     _refuse_gaps(others, ~(np.abs(values) < _LARGEST))
     if len(others) > _MOST_DIMENSIONS:
@@ -67,7 +74,7 @@ def read_sequences(path: Path, settle_steps: int, rng: np.random.Generator) -> I
         groups = [sorted(rows, key=time.values.item) for rows in groups]
     sequences = [values[rows] for rows in groups]
     if label:
-        return labelled_inputs(sequences, _labels(label, groups), rng)
+        return replace(labelled_inputs(sequences, _labels(label, groups), rng), names=names)
     _refuse_gaps([answer], np.abs(answer.values[:, None]) >= _LARGEST)
     inputs = series_inputs(sequences, [answer.values[rows] for rows in groups], settle_steps)
     if (scored := inputs.notes["scored"].sum()) < FEWEST_STEPS:
@@ -75,7 +82,18 @@ def read_sequences(path: Path, settle_steps: int, rng: np.random.Generator) -> I
             f"{path} has {scored} targets after the first settle_steps = {settle_steps} of each "
             f"sequence, and {FEWEST_STEPS} are needed. To classify, name that column 'label'."
         )
-    return inputs
+    return replace(inputs, names=names)
+
+
+def _refuse_counters(columns: list[Column], label: Column) -> None:
+    """In a file that is sorted by class, a count or a clock alone would tell the classes apart."""
+    for column in columns:
+        steps = np.diff(column.values)
+        if (steps >= 0).all() and np.count_nonzero(steps) > max(10, 2 * len(set(label.text))):
+            raise InputError(
+                f"{column.path}: {column.label!r} only ever rises, like a count or a clock, and "
+                "could give the classes away. Remove it, or name it 'sequence' or 'time'."
+            )
 
 
 def _rows_by_name(names: list[str]) -> list[list[int]]:
