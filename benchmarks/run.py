@@ -1,4 +1,4 @@
-"""Time everything, and print the tables of docs/performance.md. It takes about 25 minutes."""
+"""Time everything, and print the tables of docs/performance.md. It takes about 20 minutes."""
 
 import argparse
 import os
