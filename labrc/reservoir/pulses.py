@@ -56,7 +56,7 @@ def pulse_states(
     """
     pulse, node = (np.asarray(columns.get(key, ()), np.int64) for key in ("pulse", "node"))
     node = node - (node.min() if len(node) else 0)
-    shape = shape or (pulse.max(initial=-1) + 1, node.max(initial=0) + 1)
+    shape = shape or (int(pulse.max(initial=-1)) + 1, int(node.max(initial=0)) + 1)
     states, inputs, labels = (np.full(shape, np.nan) for _ in range(3))
     for grid, key in ((states, "coercivity_mt"), (inputs, "gate_v"), (labels, "label")):
         grid[pulse, node] = columns.get(key, np.nan)
