@@ -307,9 +307,10 @@ def _numbered_header(
     for index in range(max(0, indices[0] - 1), min(indices[0] + 1, indices[-1])):
         cells = _split(lines[index], layout.separator)
         names = list(takewhile(lambda cell: not cell.isdecimal(), cells))
-        numbers, rows = cells[len(names) :], [row for row in indices if row > index]
+        numbers = cells[len(names) :]
         counting = ([*map(str, range(n, n + len(numbers)))] for n in (0, 1))
         if any(names) and len(numbers) > 2 and len(cells) == layout.width and numbers in counting:
+            rows = [row for row in indices if row > index]
             below = (_split(lines[row], layout.separator)[: len(names)] for row in rows[:1000])
             if names not in below:
                 return cells, rows

@@ -3,7 +3,10 @@
 import math
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from labrc.cli.output import printing_aside
 from labrc.report.text import duration_text
 
 _BAR = 24
@@ -34,3 +37,14 @@ class ProgressLine:
         if self._width:
             print(f"\r{' ' * self._width}\r", end="", file=sys.stderr, flush=True)
             self._width = 0
+
+
+@contextmanager
+def playing() -> Iterator[ProgressLine]:
+    """A progress line for as long as users' code plays, whose prints go aside."""
+    line = ProgressLine()
+    try:
+        with printing_aside():
+            yield line
+    finally:
+        line.clear()

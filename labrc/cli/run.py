@@ -18,7 +18,7 @@ from labrc.cli.options import (
     SpeedOption,
 )
 from labrc.cli.output import JsonFlag, print_json, printing_aside, tell
-from labrc.cli.progress import ProgressLine
+from labrc.cli.progress import playing
 from labrc.cli.summary import forecast_text, print_run
 from labrc.errors import Aborted, InputError, one_line
 from labrc.report.text import duration_text
@@ -62,12 +62,8 @@ def run(
     if not dry_run:
         _execute(job, None, out, speed, (operator, notes), json)
         return
-    line = ProgressLine()
-    try:
-        with printing_aside():
-            forecast = rehearse(job, on_progress=lambda done: line.show(done, math.nan, "dry run"))
-    finally:
-        line.clear()
+    with playing() as line:
+        forecast = rehearse(job, on_progress=lambda done: line.show(done, math.nan, "dry run"))
     print_json(forecast.summary()) if json else print(forecast_text(forecast))
 
 
@@ -154,18 +150,13 @@ def _execute(
 ) -> None:
     from labrc.running.runner import Options, execute
 
-    line = ProgressLine()
-
     def show(status: "Status") -> None:
         paused = " (paused)" if status.paused else ""
         line.show(status.fraction, status.left_s, f"at {duration_text(status.time_s)}{paused}")
 
     options = Options(out, speed, *authorship, lambda f: tell(forecast_text(f)), show)
-    try:
-        with printing_aside():
-            outcome = execute(job, options, earlier)
-    finally:
-        line.clear()
+    with playing() as line:
+        outcome = execute(job, options, earlier)
     conclude(outcome, json, job)
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from labrc.cli.options import OutOption, RigOption, SampleOption, SeedOption, SetOption
-from labrc.cli.output import JsonFlag, print_json, printing_aside, tell
-from labrc.cli.progress import ProgressLine
+from labrc.cli.output import JsonFlag, print_json, tell
+from labrc.cli.progress import playing
 from labrc.cli.summary import forecast_text
 from labrc.errors import InputError
 
@@ -110,12 +110,8 @@ def sweep(
         options = SweepOptions(out, workers, scheduler, operator, notes)
         _follow(lambda shown: run_sweep(request, shown), options, json)
         return
-    line = ProgressLine()
-    try:
-        with printing_aside():
-            forecast = forecast_sweep(request, line.show)
-    finally:
-        line.clear()
+    with playing() as line:
+        forecast = forecast_sweep(request, line.show)
     print_json(forecast.summary()) if json else print(forecast_text(forecast))
 
 
@@ -140,15 +136,10 @@ def _follow(
 ) -> None:
     from labrc.cli.run import conclude
 
-    line = ProgressLine()
-
     def on_forecast(forecast: "Forecast") -> None:
         line.clear()
         tell(forecast_text(forecast))
 
-    try:
-        with printing_aside():
-            outcome = execute(replace(options, on_forecast=on_forecast, report=line.show))
-    finally:
-        line.clear()
+    with playing() as line:
+        outcome = execute(replace(options, on_forecast=on_forecast, report=line.show))
     conclude(outcome, json)

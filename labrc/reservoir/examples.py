@@ -9,7 +9,6 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import Field
 
-from labrc.analysis.paths import RUN_SUFFIXES
 from labrc.arrays import Array, Floats, Ints
 from labrc.errors import InputError
 from labrc.recipes.parameters import Parameters, validate
@@ -35,8 +34,7 @@ from labrc.reservoir.readout import (
 )
 from labrc.reservoir.series import score_series, scored_steps
 from labrc.reservoir.streams import stored_response
-from labrc.store.layout import journal_folder
-from labrc.store.run import Run
+from labrc.store.run import Run, is_run
 
 Task = Literal["pulses", "sequences", "series", "metrics"]
 P = TypeVar("P", bound=Parameters)
@@ -80,7 +78,7 @@ def load_examples(
     """The examples, and where they came from: simulated, emulated, measured or imported."""
     if not isinstance(source, Run):
         path = Path(source)
-        if path.suffix.lower() not in RUN_SUFFIXES and not journal_folder(path).is_dir():
+        if not is_run(path):
             columns, classes = read_coercivities(path, nodes)
             return _pulses(columns, classes, _settings(PulseTraining, None, settings)), "imported"
         source = Run(path)

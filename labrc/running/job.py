@@ -105,6 +105,6 @@ def _named(source: RigSource | SampleSource) -> object:
     """A name or a path to read again, or the whole of a sample that has no file."""
     if isinstance(source, Sample):
         return source.model_dump(mode="json")
-    if source is None or isinstance(source, Rig | Mapping):
-        return None if isinstance(source, Rig) else source
-    return str(Path(source).resolve()) if Path(source).is_file() else str(source)
+    if isinstance(source, str | Path):
+        return str(Path(source).resolve()) if Path(source).is_file() else str(source)
+    return None if isinstance(source, Rig) else source

@@ -1,6 +1,5 @@
 """Going on from a run that stopped early. The new file holds both parts, and the old one stays."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +11,7 @@ from labrc.bench.protocol_clock import ProtocolClock
 from labrc.errors import InputError
 from labrc.running.job import Job, prepare
 from labrc.running.schedule import Place, RunSchedule
-from labrc.running.state import state_folder
+from labrc.running.state import state_file
 from labrc.store.journal import Journal
 from labrc.store.layout import FRAME, journal_folder
 from labrc.store.recorder import JournalRecorder
@@ -127,8 +126,7 @@ def plan_resume(run: Run, rig: str | Path | None = None) -> Earlier:
 
 def _sequel_note(run: Run) -> Path:
     """Where this computer remembers a run's sequel, which may be in another folder."""
-    part = f"{run.meta['start_time']} {run.file.name}"
-    return state_folder("resumed") / hashlib.sha256(part.encode()).hexdigest()[:24]
+    return state_file("resumed", f"{run.meta['start_time']} {run.file.name}")
 
 
 def check_not_resumed(run: Run) -> None:

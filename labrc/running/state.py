@@ -18,6 +18,11 @@ def state_folder(name: str) -> Path:
     return folder
 
 
+def state_file(folder: str, key: str) -> Path:
+    """The file that stands for `key`, which may be any text."""
+    return state_folder(folder) / hashlib.sha256(key.encode()).hexdigest()[:24]
+
+
 def resources_of(drivers: Iterable[Driver]) -> list[str]:
     return sorted({name.casefold() for driver in drivers for name in driver.resources()})
 
@@ -33,7 +38,7 @@ def hold(resources: Iterable[str], wait_s: float = 1.5) -> Iterator[None]:
 
     with ExitStack() as held:
         for name in resources:
-            path = state_folder("locks") / hashlib.sha256(name.encode()).hexdigest()[:24]
+            path = state_file("locks", name)
             try:
                 held.enter_context(
                     filelock.FileLock(path, thread_local=False).acquire(wait_s, 0.01)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from labrc.analysis.paths import RUN_SUFFIXES
 from labrc.arrays import Array
 from labrc.errors import InputError, suggestion
 from labrc.process import find_process
@@ -255,6 +256,11 @@ class Frames:
             return np.stack(picked) if np.ndim(rows) else np.asarray(picked[0])
 
         return self._run._use(fetch)
+
+
+def is_run(path: Path) -> bool:
+    """Whether it names a run, finished or not, rather than a table."""
+    return path.suffix.lower() in RUN_SUFFIXES or journal_folder(path).is_dir()
 
 
 def as_run(source: Run | str | Path) -> Run:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -71,11 +72,12 @@ class Plan:
                 "goal": request.goal,
                 "skip_refused": request.skip_refused,
                 "folder": request.folder,
-                "data": self.data_digest(),
+                "data": self.data_digest,
             }
         )
         return record
 
+    @cached_property
     def data_digest(self) -> str:
         """Of the names and sizes of the files that the parameter `data` names."""
         values = (getattr(cell.job.recipe.parameters, "data", None) for cell in self.cells)

@@ -69,7 +69,7 @@ def go_on(earlier: Sweep, rig: str | Path | None, options: SweepOptions) -> Outc
         "recipe": meta["recipe"] == before["recipe"],
         "sample's model": meta["sample"].get("simulated_as")
         == before["sample"].get("simulated_as"),
-        "data": plan.data_digest() == before["sweep"]["data"],
+        "data": plan.data_digest == before["sweep"]["data"],
         "kind of rig": meta["rig"]["kind"] == before["rig"]["kind"],
     }.items():
         if not same:

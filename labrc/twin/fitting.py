@@ -8,15 +8,14 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from labrc import plugins
-from labrc.analysis.paths import FIGURE_SUFFIXES, RUN_SUFFIXES, check_new
+from labrc.analysis.paths import FIGURE_SUFFIXES, check_new
 from labrc.analysis.tables import read_table
 from labrc.bench.limits import Limits
 from labrc.bench.sample import Sample, build_model, load_sample
 from labrc.errors import InputError
 from labrc.recipes.parameters import validate
 from labrc.report.text import origin_of
-from labrc.store.layout import journal_folder
-from labrc.store.run import Run
+from labrc.store.run import Run, is_run
 from labrc.twin.result import SAMPLE_SUFFIXES, Twin
 from labrc.twin.solver import Progress, solve, starts
 from labrc.twin.study import Source, Study
@@ -99,8 +98,7 @@ def _read(data: Sequence[Data]) -> list[Source]:
 
 
 def _open(path: Path) -> Source:
-    is_run = path.suffix.lower() in RUN_SUFFIXES
-    return Run(path) if is_run or journal_folder(path).is_dir() else read_table(path)
+    return Run(path) if is_run(path) else read_table(path)
 
 
 def _path(source: Source) -> Path:

@@ -22,9 +22,9 @@ def cli_json(*arguments):
     return json.loads(line, parse_constant=lambda word: 1 / 0)
 
 
-def until(condition, patience_s=120):
+def until(condition, patience_s=120, poll_s=0.02):
     deadline_s = time.monotonic() + patience_s
     while not (found := condition()):
         assert time.monotonic() < deadline_s, "still waiting"
-        time.sleep(0.02)
+        time.sleep(poll_s)
     return found

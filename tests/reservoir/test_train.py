@@ -1,11 +1,10 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import labrc
+from core.helpers import cli
 from labrc.plain import plain
 from labrc.reservoir.measured import read_coercivities
 from labrc.reservoir.pulses import score_pulses
@@ -33,11 +32,6 @@ def write_pulses(path, layout="loops", seed=0):
     }[layout]
     path.write_text("\n".join(",".join(map(str, row)) for row in rows))
     return path
-
-
-def command(*words):
-    line = [sys.executable, "-m", "labrc", "train", *map(str, words)]
-    return subprocess.run(line, capture_output=True, text=True)
 
 
 def ring_run(folder, name, data, seed=0, **settings):
@@ -68,11 +62,11 @@ def test_nodes_go_by_their_numbers_and_labels_by_their_letters(tmp_path):
 def test_the_command_saves_weights_and_applies_them(tmp_path):
     first, second = write_pulses(tmp_path / "a.csv"), write_pulses(tmp_path / "b.csv", "columns", 1)
     weights = tmp_path / "readout.json"
-    assert "cv_accuracy" in command(first, "--out", weights).stdout
-    applied = json.loads(command(second, "--apply", weights, "--json").stdout)["results"]
+    assert "cv_accuracy" in cli("train", first, "--out", weights).stdout
+    applied = json.loads(cli("train", second, "--apply", weights, "--json").stdout)["results"]
     assert (applied["accuracy"], applied["count"]) == (1, 35)
     saved = weights.read_bytes()
-    again = command(second, "--out", weights)
+    again = cli("train", second, "--out", weights)
     assert again.returncode == 2 and "never overwritten" in again.stderr
     assert weights.read_bytes() == saved
 

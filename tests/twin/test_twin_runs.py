@@ -1,16 +1,15 @@
 """Twins of runs, the sample files that they become, and the command."""
 
 import json
-import subprocess
-import sys
-import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
 import labrc
+from core import helpers
 from labrc.bench.sample import Sample
 from labrc.running.control import control_of
 from labrc_sims.magneto_ionic.ions import Kinetics
@@ -26,11 +25,6 @@ TRAIN = {
 
 def run(path, recipe, settings, **options):
     return labrc.run(recipe, set=settings, out=path, figure=False, **options)
-
-
-def command(*arguments, cwd):
-    line = [sys.executable, "-m", "labrc", "fit", *map(str, arguments)]
-    return subprocess.run(line, cwd=cwd, capture_output=True, text=True, check=False)
 
 
 def made_up(path, sample=None, **streams):
@@ -81,12 +75,7 @@ def test_the_model_that_a_run_records_is_not_looked_at(tmp_path):
     assert first.control_rms == second.control_rms
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-    return found
+until = partial(helpers.until, poll_s=0.002)
 
 
 def test_a_run_that_was_paused_stopped_and_resumed(tmp_path):
@@ -176,7 +165,10 @@ def test_a_held_parameter_keeps_its_value_and_fixes_others(tmp_path):
 
 def test_the_command_writes_new_files_and_prints_json(tmp_path):
     levels_table(tmp_path / "a.csv")
-    first, second = command("a.csv", cwd=tmp_path), command("a.csv", "--json", cwd=tmp_path)
+    first, second = (
+        helpers.cli("fit", "a.csv", cwd=tmp_path),
+        helpers.cli("fit", "a.csv", "--json", cwd=tmp_path),
+    )
     assert (first.returncode, second.returncode) == (0, 0)
     assert "not fixed" in first.stdout and "Sample: a-twin.toml" in first.stdout
     summary = json.loads(second.stdout)
@@ -185,7 +177,7 @@ def test_the_command_writes_new_files_and_prints_json(tmp_path):
     assert (tmp_path / "a-twin.png").read_bytes().startswith(b"\x89PNG")
 
     before = (tmp_path / "a-twin.toml").read_bytes()
-    refused = command("a.csv", "--out", "a-twin.toml", cwd=tmp_path)
+    refused = helpers.cli("fit", "a.csv", "--out", "a-twin.toml", cwd=tmp_path)
     assert refused.returncode == 2 and "never overwritten" in refused.stderr
     assert (tmp_path / "a-twin.toml").read_bytes() == before
 
